@@ -1,0 +1,1 @@
+"""The lorelog command, and the launcher of local servers."""

@@ -1,0 +1,1 @@
+"""Wire types, settings and pure rules."""

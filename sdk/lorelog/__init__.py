@@ -1,0 +1,1 @@
+"""Long-term user memory for AI agents."""

@@ -1,0 +1,1 @@
+"""Credentials, policy, recall and the HTTP API."""

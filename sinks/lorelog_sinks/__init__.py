@@ -1,0 +1,1 @@
+"""PostgreSQL, Kafka administration, the vector stores and the encoder."""
