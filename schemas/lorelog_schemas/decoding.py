@@ -1,0 +1,117 @@
+"""From bytes to an `Event`. Other spellings are reshaped, and then pass the same strict decoder."""
+
+from contextlib import suppress
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import msgspec
+
+from lorelog_schemas.errors import Rejected
+from lorelog_schemas.events import MAX_EVENT_BYTES, MAX_ID_LENGTH, Event
+from lorelog_schemas.jsontext import TOO_DEEP, UNSTORABLE, encode_json, exact_number, parse_json, scrub
+from lorelog_schemas.times import parse_time
+
+_FIELDS = frozenset(Event.__struct_fields__)
+_REQUIRED = ("event_id", "tenant_id", "user_id", "action_type", "timestamp")
+_NAMES = ("event_id", "tenant_id", "user_id", "action_type", "target_id", "status", "currency", "session_id", "scope")
+_NUL = b"\\u0000"
+_strict = msgspec.json.Decoder(Event, float_hook=exact_number).decode
+
+
+def decode(raw: bytes | None) -> Event:
+    """Raises `Rejected`, and nothing else, whatever the bytes."""
+    if not raw:
+        raise Rejected("the record is empty")
+    if len(raw) > MAX_EVENT_BYTES:
+        raise _too_large(raw)
+    if _NUL not in raw:
+        try:
+            return _strict(raw)
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError, Rejected):
+            pass
+    return to_event(parse_json(raw))
+
+
+def to_event(fields: Any) -> Event:
+    """The event that a parsed JSON value describes."""
+    if not isinstance(fields, dict):
+        raise Rejected("an event must be a JSON object")
+    try:
+        raw = _encode_storable(_reshape(fields))
+        if len(raw) > MAX_EVENT_BYTES:
+            raise _too_large(raw)
+        return _strict(raw)
+    except RecursionError:
+        raise Rejected(f"`metadata` is {TOO_DEEP}") from None
+    except msgspec.DecodeError as error:
+        problem, _, path = str(error).partition(" - at `$.")
+        raise Rejected(f"`{path}: {problem}" if path else problem) from None
+
+
+def _too_large(raw: bytes) -> Rejected:
+    return Rejected(f"the event has {len(raw):,} bytes; the limit, `text` and `metadata` included, is {MAX_EVENT_BYTES:,}")
+
+
+def _reshape(fields: dict[str, Any]) -> dict[str, Any]:
+    shaped = {name: value for name, value in fields.items() if name in _FIELDS and value is not None and value != ""}
+    for name in _REQUIRED:
+        if name not in shaped:
+            raise Rejected(f"`{name}` is missing")
+    for name in _NAMES:
+        if type(shaped.get(name)) is int:
+            shaped[name] = str(shaped[name])
+    shaped["timestamp"] = parse_time(shaped["timestamp"], "timestamp")
+    shaped["metadata"] = metadata = dict(_object(fields, "metadata"))
+    unknown = {name: value for name, value in fields.items() if name not in _FIELDS and name != "metadata_json"}
+    for name, value in (*_object(fields, "metadata_json").items(), *unknown.items()):
+        while metadata.setdefault(name, value) != value:
+            name += "_"  # Both values are kept.
+    return shaped
+
+
+def _object(fields: dict[str, Any], name: str) -> dict[str, Any]:
+    value = fields.get(name)
+    if value is None or value == "":
+        return {}
+    if isinstance(value, str):
+        with suppress(Rejected):
+            value = parse_json(value)
+    if not isinstance(value, dict):
+        raise Rejected(f"`{name}` must be a JSON object")
+    return value
+
+
+def _encode_storable(shaped: dict[str, Any]) -> bytes:
+    with suppress(UnicodeEncodeError):
+        if _NUL not in (raw := encode_json(shaped)):
+            return raw
+    for name in _NAMES:
+        # Replacing a character in a name could make two users one.
+        if isinstance(shaped.get(name), str) and UNSTORABLE.search(shaped[name]):
+            raise Rejected(f"`{name}` holds NUL or half of a surrogate pair")
+    return encode_json(scrub(shaped))
+
+
+class Origin(NamedTuple):
+    """As much as can be read of whose a rejected record is."""
+
+    tenant_id: str | None = None
+    user_id: str | None = None
+    event_id: str | None = None
+    timestamp: datetime | None = None
+
+
+def origin_of(raw: bytes | None) -> Origin:
+    fields = timestamp = None
+    with suppress(Rejected):
+        fields = parse_json(raw or b"")
+    if not isinstance(fields, dict):
+        return Origin()
+    with suppress(Rejected):
+        timestamp = parse_time(fields.get("timestamp"), "timestamp")
+    return Origin(_id(fields.get("tenant_id")), _id(fields.get("user_id")), _id(fields.get("event_id")), timestamp)
+
+
+def _id(value: object) -> str | None:
+    text = str(value) if type(value) is int else value
+    return text if isinstance(text, str) and 0 < len(text) <= MAX_ID_LENGTH and not UNSTORABLE.search(text) else None
