@@ -1,0 +1,23 @@
+"""Installs packages from conda-forge: `conda.py PREFIX SCRATCH SPEC...`. A script, so that it can be interrupted."""
+
+import asyncio
+import os
+import sys
+from pathlib import Path
+
+import rattler
+
+
+async def install(prefix: Path, scratch: Path, specs: list[str]) -> None:
+    records = await rattler.solve(
+        [os.environ.get("LORELOG_CONDA_CHANNEL") or "conda-forge"],
+        specs,
+        gateway=rattler.Gateway(cache_dir=scratch / "index"),
+        virtual_packages=rattler.VirtualPackage.detect(),
+    )
+    await rattler.install(records, prefix, cache_dir=scratch / "packages", show_progress=False)
+
+
+if __name__ == "__main__":
+    asyncio.run(install(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3:]))
+    os._exit(0)  # rattler's threads can outlive the interpreter, and crash its shutdown
