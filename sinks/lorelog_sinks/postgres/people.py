@@ -59,7 +59,6 @@ async def advance(
         changes = sum(map(count.__getitem__, uids))
         steps += [(person.tenant, uid, person.handle, count[uid], stored[uid], changes) for uid in uids]
     steps.sort()  # Workers that lock in one order cannot deadlock.
-    await db.execute(SQL["plan_in_order"])
     rows = await db.fetch(SQL["advance"], *zip(*steps, strict=True))
     if len(rows) != len(steps):
         raise Stale("A person was linked, unlinked or erased meanwhile.")

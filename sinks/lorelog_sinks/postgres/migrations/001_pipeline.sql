@@ -35,6 +35,18 @@ create table users (
 ) with (fillfactor = 40);  -- room for heap-only updates
 create index on users (tenant, person);
 
+-- One pass both locks and counts, and returns the counters as they were. The settings, and the `||` that rules out
+-- the other index, make it find each row by its key in the order given, which is then the order of locking.
+create function advance_users(integer[], bigint[], text[], integer[], integer[], integer[])
+returns table (uid bigint, seq bigint, version bigint) language sql
+set enable_hashjoin = off set enable_mergejoin = off set enable_seqscan = off as $$
+    update users
+    set seq = users.seq + step.numbers, actions = users.actions + step.actions, version = users.version + step.changes
+    from unnest($1, $2, $3, $4, $5, $6) step (tenant, uid, person, numbers, actions, changes)
+    where users.tenant = step.tenant and users.uid = step.uid and users.person || '' = step.person
+    returning users.uid, users.seq - step.numbers, users.version - step.changes
+$$;
+
 create table user_actions (
     uid bigint not null,
     seq bigint not null,

@@ -1,0 +1,216 @@
+"""The transaction that gives each record of a batch exactly one outcome."""
+
+import asyncio
+from collections import Counter
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from typing import NamedTuple, Protocol
+
+from lorelog_schemas.errors import Unavailable
+from lorelog_schemas.hashing import Hasher
+from lorelog_schemas.records import Batch, Record
+from lorelog_schemas.settings import Settings
+from lorelog_sinks.postgres import checkpoints, dead_letters, ledger
+from lorelog_sinks.postgres.database import Connection, Database
+from lorelog_sinks.postgres.directory import Directory
+from lorelog_sinks.postgres.intake import Candidate, Intake, Refusal, refuse
+from lorelog_sinks.postgres.locks import Lock
+from lorelog_sinks.postgres.people import Name, Person, Stale, create_people
+from lorelog_sinks.postgres.rows import write_rows
+from lorelog_sinks.postgres.statements import load_statements
+
+SQL = load_statements(__file__)
+_SLICE = 500  # records between two chances for the previous batch's transaction to go on
+_SMALL = 200  # In a batch this small, looking ids up costs less than a failed attempt.
+_CONFLICT = "`event_id` was used before, for an event with other content"
+
+
+class Recent(Protocol):
+    """Digests of events that are certainly in the ledger, by key. Losing them costs only speed."""
+
+    def get(self, key: bytes, /) -> bytes | None: ...
+    def update(self, digests: dict[bytes, bytes], /) -> None: ...
+    def clear(self) -> None: ...
+
+
+class Prepared(NamedTuple):
+    records: Sequence[Record]
+    directory: Directory  # what they were checked against
+    candidates: list[Candidate]
+    refusals: list[Refusal]
+
+
+class Written(NamedTuple):
+    outcomes: Counter[str]  # stored, duplicate, dead_letter, erased
+    refusals: list[Refusal]
+    digests: dict[bytes, bytes]
+    people: dict[Name, Person]
+
+
+class Ingest:
+    """`prepare` may run beside one `store` or `replay`. After `Unavailable`, call the same thing again."""
+
+    def __init__(self, settings: Settings, database: Database, hasher: Hasher, recent: Recent | None = None) -> None:
+        self._database = database
+        self._hasher = hasher
+        self._summarized = frozenset(settings.embed_action_types)
+        self._recent: Recent = dict[bytes, bytes]() if recent is None else recent
+        self._directory = Directory(database, hasher)
+        self._look_first = False
+
+    def forget(self, revision: int | None = None) -> None:
+        """Drops all that is cached: a rewound or restored database may lack it."""
+        self._directory = Directory(self._database, self._hasher, revision)
+        self._recent.clear()
+
+    async def prepare(self, records: Sequence[Record]) -> Prepared:
+        directory, intake = self._directory, Intake(self._hasher)
+        for start in range(0, len(records), _SLICE):
+            decoded = intake.decode(records[start : start + _SLICE])
+            await directory.learn_tenants({event.tenant_id for _, event in decoded})
+            intake.admit(decoded, directory.tenants)
+            await asyncio.sleep(0)
+        await directory.learn_months({(c.event.timestamp.year, c.event.timestamp.month) for c in intake.candidates})
+        return Prepared(records, directory, intake.candidates, intake.refusals)
+
+    async def store(self, source: int, batch: Batch, prepared: Prepared) -> tuple[int | None, Counter[str]]:
+        """Stores the batch only if it starts at the checkpoint. Returns the checkpoint as it then is, and outcomes.
+
+        That one rule covers new assignments, discarded fetches, former owners and commits of unknown outcome.
+        """
+        while True:
+            prepared = await self._current(prepared)
+            async with self._attempt():
+                async with self._transaction(prepared) as db:
+                    checkpoint = await checkpoints.lock_checkpoint(db, source, batch.partition)
+                    if checkpoint is None or checkpoint.next != batch.start:
+                        return (checkpoint.next if checkpoint else None), Counter()
+                    written = await self._write(db, source, batch.partition, prepared)
+                    # A rewind must not bring back dead letters that were since replayed, discarded or erased.
+                    new = [refusal for refusal in written.refusals if refusal.record.offset >= checkpoint.furthest]
+                    await dead_letters.keep(db, self._hasher, source, batch.partition, new)
+                    await checkpoints.move_checkpoint(db, source, batch.partition, batch.end)
+                self._remember(prepared, written)
+                return batch.end, written.outcomes
+
+    async def replay(self, source: int, partition: int, ids: Sequence[int]) -> Counter[str]:
+        """Gives dead letters of one partition another try, in their original positions."""
+        while True:
+            async with self._database.writer() as db:
+                letters = await dead_letters.load_records(db, ids)
+            prepared = await self.prepare(letters)
+            async with self._attempt():
+                async with self._transaction(prepared) as db:
+                    if await dead_letters.lock(db, ids) != len(letters):
+                        raise Stale("A dead letter was removed meanwhile.")
+                    written = await self._write(db, source, partition, prepared)
+                    await dead_letters.keep(db, self._hasher, source, partition, written.refusals)
+                    refused = {refusal.record.offset for refusal in written.refusals}
+                    await dead_letters.discard(db, [letter.id for letter in letters if letter.offset not in refused])
+                self._remember(prepared, written)
+                return written.outcomes
+
+    async def _current(self, prepared: Prepared) -> Prepared:
+        return prepared if prepared.directory is self._directory else await self.prepare(prepared.records)
+
+    @asynccontextmanager
+    async def _attempt(self) -> AsyncIterator[None]:
+        """Swallows the failures that the next attempt will not meet."""
+        try:
+            yield
+        except ledger.Taken:
+            self._look_first = True
+        except Stale:
+            self._directory.people.clear()
+        except Unavailable:
+            self.forget()
+            raise
+
+    @asynccontextmanager
+    async def _transaction(self, prepared: Prepared) -> AsyncIterator[Connection]:
+        async with self._database.transaction() as db:
+            # An erasure takes this lock alone and raises the revision, so no tombstone can be missed.
+            await db.execute(f"select pg_advisory_xact_lock_shared({Lock.INGEST}, 0)")
+            if (revision := await db.fetchval(SQL["revision"])) != prepared.directory.revision:
+                self.forget(revision)
+                raise Stale("The revision has changed.")
+            yield db
+
+    async def _write(self, db: Connection, source: int, partition: int, prepared: Prepared) -> Written:
+        directory = prepared.directory
+        outcomes: Counter[str] = Counter()
+        # Erased events go first: they must leave neither a dead letter nor a user behind.
+        candidates, refusals, strangers = await _without_erased(db, prepared)
+        outcomes["erased"] = len(prepared.records) - len(candidates) - len(refusals)
+
+        fresh, digests = await self._first_of_each_id(db, candidates, refusals, outcomes)
+        people = await create_people(db, {(c.tenant, c.event.user_id) for c in fresh} & strangers if strangers else ())
+        people = {name: person for name, person in people.items() if name in strangers}
+        if fresh:
+            owners = _assign_uids(fresh, directory.people, people)
+            # Ids are claimed before persons are locked, by every worker, so no two wait for each other.
+            await ledger.claim(db, source, partition, fresh)
+            await write_rows(db, fresh, owners, directory.tables, self._summarized)
+        outcomes.update(stored=len(fresh), dead_letter=len(refusals))
+        return Written(outcomes, refusals, digests, people)
+
+    async def _first_of_each_id(
+        self, db: Connection, candidates: list[Candidate], refusals: list[Refusal], outcomes: Counter[str]
+    ) -> tuple[list[Candidate], dict[bytes, bytes]]:
+        """Those to store, and the digests worth remembering. Counts the others, and adds conflicts to `refusals`."""
+        recent = self._recent.get
+        unseen = [c for c in candidates if recent(c.key) != c.digest]
+        outcomes["duplicate"] = len(candidates) - len(unseen)
+        winners: dict[bytes, bytes | None] = {}
+        if unseen and (self._look_first or len(unseen) < _SMALL):
+            winners = await ledger.known_digests(db, unseen)
+            self._look_first = bool(winners)  # Until a batch is clean, or a replay would do everything twice.
+        fresh = []
+        for candidate in unseen:
+            if candidate.key not in winners:
+                winners[candidate.key] = candidate.digest
+                fresh.append(candidate)
+            elif (digest := winners[candidate.key]) is None:
+                outcomes["erased"] += 1
+            elif digest == candidate.digest:
+                outcomes["duplicate"] += 1
+            else:
+                refusals.append(refuse(candidate.record, candidate.event, "conflict", _CONFLICT))
+        return fresh, {candidate.key: candidate.digest for candidate in fresh}
+
+    def _remember(self, prepared: Prepared, written: Written) -> None:
+        """Only after the commit: an id remembered before it would be lost to a rollback."""
+        self._recent.update(written.digests)
+        prepared.directory.people |= written.people
+        prepared.directory.trim()
+
+
+async def _without_erased(db: Connection, prepared: Prepared) -> tuple[list[Candidate], list[Refusal], set[Name]]:
+    """Also returns the users that the directory does not know."""
+    directory, candidates, refusals = prepared.directory, prepared.candidates, prepared.refusals
+    known = directory.people
+    strangers = [c for c in candidates if (c.tenant, c.event.user_id) not in known]
+    owners = {(c.event.tenant_id, c.event.user_id) for c in strangers}
+    owners |= {(r.origin.tenant_id, r.origin.user_id or "") for r in refusals if r.origin.tenant_id}
+    await directory.learn_erasures(db, owners)
+    erased = directory.is_erased
+    if directory.erasures:
+        candidates = [
+            c for c in candidates if not erased(c.event.tenant_id, c.event.user_id, c.event.timestamp, c.record)
+        ]
+    refusals = [
+        r for r in refusals if not erased(r.origin.tenant_id or "", r.origin.user_id or "", r.origin.timestamp, r.record)
+    ]
+    return candidates, refusals, {(c.tenant, c.event.user_id) for c in strangers}
+
+
+def _assign_uids(fresh: list[Candidate], known: dict[Name, Person], new: dict[Name, Person]) -> dict[int, Person]:
+    """Returns the owners by UID, with one object for each person."""
+    owners = {}
+    for candidate in fresh:
+        name = candidate.tenant, candidate.event.user_id
+        person = known.get(name) or new[name]
+        candidate.uid = person.uids[name[1]]
+        owners[candidate.uid] = person
+    canonical = {person.handle: person for person in owners.values()}
+    return {uid: canonical[person.handle] for uid, person in owners.items()}

@@ -1,0 +1,2 @@
+-- name: revision
+select revision from installation;

@@ -1,0 +1,9 @@
+-- name: digests
+select uuid_send(key), int8send(digest)
+from unnest($1::uuid[], $2::integer[]) wanted (key, tenant)
+cross join lateral (select digest from ledger where ledger.key = wanted.key and ledger.tenant = wanted.tenant offset 0) found;
+
+-- name: entries
+select uuid_send(key), digest is null, uid, occurred_at, topic, partition, "offset"
+from ledger join sources on sources.id = source
+where key = any($2::uuid[]) and tenant = $1;

@@ -1,0 +1,48 @@
+"""The notify role: from the outbox to `user_memory_update`."""
+
+import asyncio
+from contextlib import suppress
+from functools import partial
+
+from lorelog.sender import Sender
+from lorelog_schemas.settings import Settings
+from lorelog_sinks.health import Health
+from lorelog_sinks.metrics import pipeline as metrics
+from lorelog_sinks.postgres import outbox
+from lorelog_sinks.postgres.database import Database, listen
+from lorelog_sinks.postgres.installation import load_installation
+from lorelog_sinks.postgres.locks import Lock, try_lock
+from lorelog_streams.monitor import monitor
+
+_CHANGES_AT_ONCE = 30_000
+_POLL_SECONDS = 1
+
+
+async def run(settings: Settings, health: Health) -> None:
+    async with Database(settings, "notify") as database, Sender(settings) as sender:
+        await health.persist(partial(load_installation, database))
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(monitor(settings, database))
+            tasks.create_task(health.persist(partial(_announce, settings, health, database, sender)))
+
+
+async def _announce(settings: Settings, health: Health, database: Database, sender: Sender) -> None:
+    """Always starts at the oldest row and awaits each send, so even a sender that lost the lock can only repeat."""
+    async with database.session() as db:
+        while not await try_lock(db, Lock.NOTIFY):
+            health.ready()
+            await database.evict_frozen()
+            await asyncio.sleep(_POLL_SECONDS)
+        woken = asyncio.Event()
+        await listen(db, outbox.CHANNEL, lambda _: woken.set())
+        while True:
+            woken.clear()
+            unsent = await outbox.oldest_unsent(db, _CHANGES_AT_ONCE)
+            if unsent.ids:
+                await sender.send(settings.changes_topic, unsent.keys, unsent.values)
+                await outbox.mark_sent(db, unsent)
+                metrics.NOTIFICATIONS.inc(len(unsent.keys))
+            health.ready()
+            if not unsent.ids:
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(woken.wait(), _POLL_SECONDS)
