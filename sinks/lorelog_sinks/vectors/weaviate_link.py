@@ -1,0 +1,101 @@
+"""Connections to Weaviate, with bounded calls and translated errors.
+
+The client manages schemas. Objects and searches go through its gRPC stubs on a channel of our own, because its
+methods retry for a minute, log the objects that fail, and take longer to unpack a result than Weaviate to find it.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+import grpc
+import httpx
+from weaviate import WeaviateAsyncClient
+from weaviate.classes.init import AdditionalConfig, Auth, Timeout
+from weaviate.connect import ConnectionParams
+from weaviate.exceptions import WeaviateBaseError
+from weaviate.proto.v1 import weaviate_pb2_grpc
+
+from lorelog_schemas.errors import Halt, Unavailable
+from lorelog_schemas.settings import Settings
+from lorelog_sinks.vectors.rules import CHANGE_SECONDS
+
+_CONNECT_SECONDS = 5
+_CHANNEL_OPTIONS = (
+    # By default a channel waits up to two minutes before it tries a server again.
+    ("grpc.initial_reconnect_backoff_ms", 100),
+    ("grpc.max_reconnect_backoff_ms", 500),
+    ("grpc.min_reconnect_backoff_ms", _CONNECT_SECONDS * 1000),  # in fact the time-out of one attempt
+    ("grpc.dns_min_time_between_resolutions_ms", 1000),
+    # Notices a host that vanished without closing the connection.
+    ("grpc.keepalive_time_ms", 30_000),
+    ("grpc.keepalive_timeout_ms", 10_000),
+    ("grpc.enable_http_proxy", 0),  # as the client does
+)
+
+
+class Link:
+    def __init__(self, settings: Settings) -> None:
+        try:
+            self._place = ConnectionParams.from_url(settings.require("weaviate_url"), settings.weaviate_grpc_port)
+        except ValueError:
+            raise Halt(
+                "LORELOG_WEAVIATE_URL must be like http://host:8080, on another port than LORELOG_WEAVIATE_GRPC_PORT."
+            ) from None
+        self._key = settings.weaviate_api_key
+        self._headers = (("authorization", f"Bearer {self._key}"),) if self._key else ()
+        self._channel: Any = None
+        self._stub: Any = None
+        self._client: WeaviateAsyncClient | None = None
+        self._connecting = asyncio.Lock()
+
+    async def call(self, method: str, request: Any, seconds: float = CHANGE_SECONDS) -> Any:
+        """One gRPC call, without retries."""
+        if self._stub is None:
+            self._open_channel()
+        try:
+            return await getattr(self._stub, method)(request, metadata=self._headers, timeout=seconds)
+        except grpc.aio.AioRpcError as error:
+            raise failure(error.details() or error.code().name) from error
+
+    @asynccontextmanager
+    async def client(self) -> AsyncIterator[WeaviateAsyncClient]:
+        try:
+            async with asyncio.timeout(CHANGE_SECONDS):
+                yield await self._connected_client()
+        except (WeaviateBaseError, httpx.HTTPError, OSError) as error:
+            raise failure(str(error) or type(error).__name__) from error
+
+    async def close(self) -> None:
+        channel, client = self._channel, self._client
+        self._channel = self._stub = self._client = None
+        if channel is not None:
+            await channel.close()
+        if client is not None:
+            await client.close()
+
+    def _open_channel(self) -> None:
+        place = self._place.grpc
+        target = f"[{place.host}]:{place.port}" if ":" in place.host else f"{place.host}:{place.port}"
+        if place.secure:
+            self._channel = grpc.aio.secure_channel(target, grpc.ssl_channel_credentials(), _CHANNEL_OPTIONS)
+        else:
+            self._channel = grpc.aio.insecure_channel(target, _CHANNEL_OPTIONS)
+        self._stub = weaviate_pb2_grpc.WeaviateStub(self._channel)
+
+    async def _connected_client(self) -> WeaviateAsyncClient:
+        if self._client is None:
+            self._client = WeaviateAsyncClient(
+                self._place,
+                auth_client_secret=Auth.api_key(self._key) if self._key else None,
+                additional_config=AdditionalConfig(timeout=Timeout(query=CHANGE_SECONDS, insert=CHANGE_SECONDS)),
+                skip_init_checks=True,  # They ask the package index for the client's newest version.
+            )
+        async with asyncio.timeout(_CONNECT_SECONDS), self._connecting:
+            await self._client.connect()
+        return self._client
+
+
+def failure(detail: str) -> Unavailable:
+    return Unavailable(f"Weaviate (LORELOG_WEAVIATE_URL, LORELOG_WEAVIATE_API_KEY) failed: {detail[:600]}")
