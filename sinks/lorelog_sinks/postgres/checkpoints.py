@@ -64,3 +64,8 @@ async def move_checkpoint(db: Connection, source: int, partition: int, offset: i
 async def topic_checkpoints(db: Connection, topic: str) -> dict[int, int]:
     """By partition. One that no worker has reached is absent."""
     return {partition: offset for partition, offset in await db.fetch(SQL["of_topic"], topic)}
+
+
+async def limit_furthest(db: Connection, source: int, partition: int, end: int) -> None:
+    """A log that was cut short gives old offsets to new records, which have had no outcome yet."""
+    await db.execute(SQL["limit_furthest"], source, partition, end)

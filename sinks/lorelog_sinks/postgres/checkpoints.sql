@@ -26,3 +26,6 @@ select pg_notify('lorelog_checkpoint', format('%s:%s:%s', topic, $2, $3)) from s
 
 -- name: of_topic
 select partition, next from checkpoints join sources on sources.id = source where topic = $1 and not retired;
+
+-- name: limit_furthest
+update checkpoints set furthest = next where source = $1 and partition = $2 and furthest > $3;

@@ -1,0 +1,3 @@
+from lorelog_cli.main import main
+
+main()

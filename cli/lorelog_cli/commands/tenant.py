@@ -1,0 +1,44 @@
+from typing import Annotated
+
+import typer
+
+from lorelog_cli.output import AsJson, show, show_items
+from lorelog_cli.running import with_database
+from lorelog_schemas.events import Tenant
+from lorelog_schemas.settings import Settings
+from lorelog_sinks.postgres.database import Database
+from lorelog_sinks.postgres.tenants import all_tenants, create_tenant
+
+app = typer.Typer(help="Create and list tenants.")
+
+
+@app.command()
+def create(
+    name: Annotated[str, typer.Argument(help="What events give as tenant_id.")],
+    timezone: Annotated[str, typer.Option(help="For times without an offset, and calendar periods.")] = "UTC",
+    currency: Annotated[str | None, typer.Option(help="For amounts that name none.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Create a tenant, and print its first admin key."""
+
+    async def work(_: Settings, database: Database) -> dict[str, str | None]:
+        async with database.transaction() as db:
+            tenant = await create_tenant(db, name, timezone, currency)
+            return _fields(tenant)
+
+    show(with_database(work), as_json)
+
+
+@app.command("list")
+def list_tenants(as_json: AsJson = False) -> None:
+    """List the tenants."""
+
+    async def work(_: Settings, database: Database) -> list[Tenant]:
+        async with database.writer() as db:
+            return await all_tenants(db)
+
+    show_items([_fields(tenant) for tenant in with_database(work)], as_json)
+
+
+def _fields(tenant: Tenant) -> dict[str, str | None]:
+    return {"tenant_id": tenant.name, "timezone": tenant.zone.key, "currency": tenant.currency}
