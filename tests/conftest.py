@@ -11,7 +11,9 @@ from tests.support.servers import shared_servers  # noqa: E402
 
 pytest_plugins = ["tests.support.api"] if (Path(__file__).parent / "support/api.py").exists() else []
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
 settings.load_profile("seeded")
 
 

@@ -28,12 +28,13 @@ def main() -> None:
         sys.exit(f"lorelog: {error}")
 
 
-def _lorelog(version: bool = typer.Option(False, "--version", is_eager=True, callback=lambda on: on and _version())) -> None:
+def _version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(version("lorelog"))
+        raise typer.Exit
+
+
+def _lorelog(version: bool = typer.Option(False, "--version", is_eager=True, callback=_version)) -> None:
     """Long-term user memory for AI agents. Settings come from LORELOG_* variables, else from LORELOG_HOME/env."""
-
-
-def _version() -> None:
-    from importlib.metadata import version
-
-    print(version("lorelog"))
-    raise typer.Exit

@@ -49,7 +49,9 @@ def to_event(fields: Any) -> Event:
 
 
 def _too_large(raw: bytes) -> Rejected:
-    return Rejected(f"the event has {len(raw):,} bytes; the limit, `text` and `metadata` included, is {MAX_EVENT_BYTES:,}")
+    return Rejected(
+        f"the event has {len(raw):,} bytes; the limit, `text` and `metadata` included, is {MAX_EVENT_BYTES:,}"
+    )
 
 
 def _reshape(fields: dict[str, Any]) -> dict[str, Any]:

@@ -236,7 +236,9 @@ class _Consumer(driver.Consumer):  # type: ignore[misc]
     def _to_message(self, tp: Any, delivery: Delivery) -> Any:
         # The offset is always 0, because Faust drops a message whose offset is below the last, as after a rewind.
         generation = self.app.consumer_generation_id
-        return Message(tp.topic, tp.partition, 0, 0.0, 0, None, None, delivery, None, 0, 0, TP(*tp), generation_id=generation)
+        return Message(
+            tp.topic, tp.partition, 0, 0.0, 0, None, None, delivery, None, 0, 0, TP(*tp), generation_id=generation
+        )
 
     def on_buffer_full(self, tp: Any) -> None:
         """Lets the fetcher block. Faust would pause the partition, which drops records, and sleep a second."""

@@ -38,7 +38,13 @@ class Worker:
     """Prepares one batch while it stores the one before. In an outage it retries in place, and never skips."""
 
     def __init__(
-        self, settings: Settings, health: Health, database: Database, inspector: Inspector, feed: BatchFeed, ingest: Ingest
+        self,
+        settings: Settings,
+        health: Health,
+        database: Database,
+        inspector: Inspector,
+        feed: BatchFeed,
+        ingest: Ingest,
     ) -> None:
         self._settings = settings
         self._health = health

@@ -53,6 +53,8 @@ async def _clear_up(db: Connection, indexes: Indexes) -> None:
             try:
                 await indexes.store(generation).drop()
             except LorelogError as error:
-                log.warning("index %d stays in %s until the next reindex: %s", generation.number, generation.store, error)
+                log.warning(
+                    "index %d stays in %s until the next reindex: %s", generation.number, generation.store, error
+                )
             else:
                 await generations.remove_generation(db, generation)

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 import urllib.request
 import uuid
 from contextlib import contextmanager, suppress
@@ -17,7 +18,7 @@ from pathlib import Path
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from lorelog_schemas.errors import LorelogError
+from lorelog_schemas.errors import LorelogError, Unavailable
 from lorelog_schemas.settings import Settings
 from lorelog_sinks.indexes import Indexes
 from lorelog_sinks.kafka.topics import create_topics, required_topics
@@ -144,18 +145,11 @@ class Deployment:
     def ingested(self, records=(), **options):
         """Publishes the records, and waits until ingest has dealt with all that is in the topic."""
         self.publish(records, **options)
-        failures = []
-
-        def done():
-            try:
-                self.call(wait_for_ingest(self.settings, self.database))
-            except LorelogError as error:
-                failures.append(error)
-                assert len(failures) < 6, (error, [role.log[-3000:] for role in self.roles])
-                return False
-            return True
-
-        eventually(done, pause=2)
+        for _ in range(6):
+            with suppress(Unavailable):
+                return self.call(wait_for_ingest(self.settings, self.database))
+            time.sleep(1)
+        raise AssertionError("ingest makes no progress:\n" + "\n".join(role.log[-3000:] for role in self.roles))
 
     def flush(self):
         return self.call(flush(self.settings, self.database)).embedded
@@ -187,7 +181,9 @@ class Deployment:
             self.call(database.__aexit__())
         self._loop.call_soon_threadsafe(self._loop.stop)
         if self.settings.kafka_brokers:
-            for deleted in self.kafka.admin.delete_topics(list(required_topics(self.settings)), request_timeout=5).values():
+            for deleted in self.kafka.admin.delete_topics(
+                list(required_topics(self.settings)), request_timeout=5
+            ).values():
                 deleted.exception()
 
     async def _drop_indexes(self):

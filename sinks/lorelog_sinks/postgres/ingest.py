@@ -199,7 +199,9 @@ async def _without_erased(db: Connection, prepared: Prepared) -> tuple[list[Cand
             c for c in candidates if not erased(c.event.tenant_id, c.event.user_id, c.event.timestamp, c.record)
         ]
     refusals = [
-        r for r in refusals if not erased(r.origin.tenant_id or "", r.origin.user_id or "", r.origin.timestamp, r.record)
+        r
+        for r in refusals
+        if not erased(r.origin.tenant_id or "", r.origin.user_id or "", r.origin.timestamp, r.record)
     ]
     return candidates, refusals, {(c.tenant, c.event.user_id) for c in strangers}
 

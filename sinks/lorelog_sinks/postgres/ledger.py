@@ -52,7 +52,7 @@ async def claim(db: Connection, source: int, partition: int, candidates: Sequenc
     rows.sort()  # By key, so that two workers with the same ids cannot deadlock.
     try:
         data = memoryview(b"".join([_HEADER, *rows, _TRAILER]))
-        await db.copy_to_table("ledger", source=data, columns=_COLUMNS, format="binary")
+        await db.copy_to_table("ledger", source=data, columns=_COLUMNS, format="binary")  # type: ignore[arg-type]
     except asyncpg.UniqueViolationError:
         raise Taken from None
 

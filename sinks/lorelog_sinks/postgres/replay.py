@@ -9,7 +9,9 @@ from lorelog_sinks.postgres.dead_letters import Selection, discard, groups
 from lorelog_sinks.postgres.ingest import Ingest
 
 
-async def replay_letters(settings: Settings, database: Database, hasher: Hasher, selection: Selection) -> dict[str, int]:
+async def replay_letters(
+    settings: Settings, database: Database, hasher: Hasher, selection: Selection
+) -> dict[str, int]:
     """Runs them through the ingest transaction again. Returns how many had each outcome."""
     outcomes = Counter(stored=0, duplicate=0, dead_letter=0, erased=0)
     async for group in groups(database, selection):
