@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
-import grpc
+import grpc  # type: ignore[import-untyped, unused-ignore]
 import httpx
 from weaviate import WeaviateAsyncClient
 from weaviate.classes.init import AdditionalConfig, Auth, Timeout
@@ -82,7 +82,7 @@ class Link:
             self._channel = grpc.aio.secure_channel(target, grpc.ssl_channel_credentials(), _CHANNEL_OPTIONS)
         else:
             self._channel = grpc.aio.insecure_channel(target, _CHANNEL_OPTIONS)
-        self._stub = weaviate_pb2_grpc.WeaviateStub(self._channel)
+        self._stub = weaviate_pb2_grpc.WeaviateStub(self._channel)  # type: ignore[no-untyped-call, unused-ignore]
 
     async def _connected_client(self) -> WeaviateAsyncClient:
         if self._client is None:
