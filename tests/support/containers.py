@@ -1,7 +1,6 @@
 """The launcher's servers, with the launcher's settings, in containers on a local Docker engine."""
 
 import os
-import secrets
 import tempfile
 import time
 from contextlib import ExitStack, closing, contextmanager
@@ -10,7 +9,6 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from lorelog_cli.launcher import kafka, postgres, probes, redis, weaviate
-from lorelog_cli.launcher.databases import URL_VARIABLES, Databases
 from lorelog_cli.launcher.home import HOST, Home
 from lorelog_schemas.errors import Unavailable
 
@@ -64,8 +62,7 @@ def _run(stack, image, *, ports, env, ready, command=None, **options):
 
 def _postgres(run, home, psql):
     port, password = home.port("postgres"), home.secret("postgres")
-    passwords = {role: secrets.token_hex(16) for role in URL_VARIABLES}
-    databases = Databases(psql, f"postgresql://postgres:{password}@{HOST}:{port}/postgres", passwords)
+    databases = postgres.databases_at(home, f"{HOST}:{port}", psql)
 
     def roles_created():
         try:
@@ -92,19 +89,15 @@ def _kafka(run, home):
     }
     env = {f"KAFKA_{name.upper().replace('.', '_')}": value for name, value in properties.items()}
     run(KAFKA_IMAGE, ports={port: port}, env=env, ready=partial(probes.answers, port, kafka.API_VERSIONS_REQUEST))
-    return kafka.client_variables(port, password)
+    return kafka.client_variables(f"{HOST}:{port}", password)
 
 
 def _weaviate(run, home):
-    port, grpc_port, key = home.port("weaviate"), home.port("weaviate-grpc"), home.secret("weaviate")
-    env = weaviate.SETTINGS | {
-        "PERSISTENCE_DATA_PATH": "/var/lib/weaviate",
-        "AUTHENTICATION_APIKEY_ALLOWED_KEYS": key,
-        "CLUSTER_BASIC_AUTH_PASSWORD": home.secret("weaviate-cluster"),
-    }
+    port, grpc_port = home.port("weaviate"), home.port("weaviate-grpc")
+    env = weaviate.server_variables(home, "/var/lib/weaviate")
     ready = partial(probes.http_ok, port, weaviate.READY_PATH)
     run(WEAVIATE_IMAGE, ports={8080: port, 50051: grpc_port}, env=env, ready=ready)
-    return weaviate.client_variables(port, grpc_port, key)
+    return weaviate.client_variables(home, f"{HOST}:{port}", grpc_port)
 
 
 def _redis(run, home):

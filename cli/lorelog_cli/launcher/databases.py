@@ -26,7 +26,11 @@ class Databases:
     passwords: Mapping[str, str] = field(repr=False)
 
     def create_roles(self) -> None:
-        self._run("roles.sql", env={f"{role.upper()}_PASSWORD": secret for role, secret in self.passwords.items()})
+        self._run("roles.sql", env=self.role_passwords())
+
+    def role_passwords(self) -> dict[str, str]:
+        """The environment that roles.sql reads."""
+        return {f"{role.upper()}_PASSWORD": secret for role, secret in self.passwords.items()}
 
     def create(self, name: str) -> dict[str, str]:
         """Creates the database unless it exists, and returns its three URL variables."""

@@ -4,12 +4,13 @@ import base64
 import hashlib
 import shutil
 import struct
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
 from lorelog_cli.launcher import probes
 from lorelog_cli.launcher.cache import FILES, Cache, on_path
-from lorelog_cli.launcher.home import HOST, assignments, write_private
+from lorelog_cli.launcher.home import HOST, Home, assignments, write_private
 from lorelog_cli.launcher.processes import Command
 from lorelog_cli.launcher.service import Service, Site
 from lorelog_schemas.errors import Halt
@@ -51,20 +52,20 @@ def prepare(site: Site) -> Service:
     jvm = [str(java), *JVM_OPTIONS, "-Dlog4j2.configurationFile=log4j2.properties", "-cp", f"{jars}/*"]
     env = {"LC_ALL": "C.UTF-8"}  # Java cannot open a folder with a Chinese name otherwise
     if not site.home.recall("kafka.formatted") or not (folder / "data").exists():
-        cluster = base64.urlsafe_b64encode(bytes.fromhex(site.home.secret("kafka-cluster"))).decode().rstrip("=")
-        formatting = ["format", "--ignore-formatted", f"--cluster-id={cluster}", "--config=server.properties"]
+        cluster = f"--cluster-id={cluster_id(site.home)}"
+        formatting = ["format", "--ignore-formatted", cluster, "--config=server.properties"]
         site.processes.run(Command("kafka", [*jvm, "kafka.tools.StorageTool", *formatting], env, folder))
         site.home.remember("kafka.formatted", True)
     return Service(
         Command("kafka", [*jvm, "kafka.Kafka", "server.properties"], env, folder),
         partial(probes.answers, port, API_VERSIONS_REQUEST),
-        client_variables(port, password),
+        client_variables(f"{HOST}:{port}", password),
     )
 
 
-def client_variables(port: int, password: str) -> dict[str, str]:
+def client_variables(brokers: str, password: str) -> dict[str, str]:
     return {
-        "LORELOG_KAFKA_BROKERS": f"{HOST}:{port}",
+        "LORELOG_KAFKA_BROKERS": brokers,
         "LORELOG_KAFKA_SECURITY_PROTOCOL": "SASL_PLAINTEXT",
         "LORELOG_KAFKA_SASL_MECHANISM": "PLAIN",
         "LORELOG_KAFKA_USERNAME": USERNAME,
@@ -72,20 +73,29 @@ def client_variables(port: int, password: str) -> dict[str, str]:
     }
 
 
-def login_properties(password: str) -> dict[str, str]:
-    """Makes both listeners ask for the password."""
+def cluster_id(home: Home) -> str:
+    return base64.urlsafe_b64encode(bytes.fromhex(home.secret("kafka-cluster"))).decode().rstrip("=")
+
+
+def login_properties(password: str, listeners: Sequence[str] = ("CLIENT", "CONTROLLER")) -> dict[str, str]:
+    """Makes every listener ask for the password."""
     login = (
         "org.apache.kafka.common.security.plain.PlainLoginModule required "
         f'username="{USERNAME}" password="{password}" user_{USERNAME}="{password}";'
     )
     return {
-        "listener.security.protocol.map": "CLIENT:SASL_PLAINTEXT,CONTROLLER:SASL_PLAINTEXT",
+        "listener.security.protocol.map": ",".join(f"{name}:SASL_PLAINTEXT" for name in listeners),
         "sasl.enabled.mechanisms": "PLAIN",
         "sasl.mechanism.inter.broker.protocol": "PLAIN",
         "sasl.mechanism.controller.protocol": "PLAIN",
-        "listener.name.client.plain.sasl.jaas.config": login,
-        "listener.name.controller.plain.sasl.jaas.config": login,
+        **{f"listener.name.{name.lower()}.plain.sasl.jaas.config": login for name in listeners},
     }
+
+
+def librdkafka_properties(brokers: str, password: str) -> str:
+    """A configuration file for kcat and other clients built on librdkafka."""
+    connection = {"bootstrap.servers": brokers, "security.protocol": "SASL_PLAINTEXT", "sasl.mechanism": "PLAIN"}
+    return assignments(connection | {"sasl.username": USERNAME, "sasl.password": password})
 
 
 def _properties(port: int, controller_port: int, password: str) -> dict[str, object]:

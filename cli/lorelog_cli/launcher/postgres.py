@@ -12,7 +12,7 @@ import psutil
 
 from lorelog_cli.launcher.cache import Cache
 from lorelog_cli.launcher.databases import URL_VARIABLES, Databases
-from lorelog_cli.launcher.home import HOST, write_private
+from lorelog_cli.launcher.home import HOST, Home, write_private
 from lorelog_cli.launcher.processes import Command
 from lorelog_cli.launcher.service import Service, Site
 from lorelog_schemas.errors import Halt
@@ -33,10 +33,17 @@ def programs(cache: Cache) -> Path:
     return cache.conda("postgresql-18.6", "postgresql ==18.6", "pgvector ==0.8.1") / "bin"
 
 
+def shared_buffers() -> str:
+    return f"{min(1024, psutil.virtual_memory().total // 8 // 2**20)}MB"
+
+
 def databases(site: Site) -> Databases:
-    url = f"postgresql://postgres:{site.home.secret('postgres')}@{HOST}:{site.home.port('postgres')}/postgres"
-    passwords = {role: site.home.secret(f"postgres-{role}") for role in URL_VARIABLES}
-    return Databases(programs(site.cache) / "psql", url, passwords)
+    return databases_at(site.home, f"{HOST}:{site.home.port('postgres')}", programs(site.cache) / "psql")
+
+
+def databases_at(home: Home, address: str, psql: Path) -> Databases:
+    passwords = {role: home.secret(f"postgres-{role}") for role in URL_VARIABLES}
+    return Databases(psql, f"postgresql://postgres:{home.secret('postgres')}@{address}/postgres", passwords)
 
 
 def prepare(site: Site) -> Service:
@@ -49,7 +56,7 @@ def prepare(site: Site) -> Service:
         "listen_addresses": HOST,
         "port": port,
         "unix_socket_directories": "",  # a socket's path has a short limit
-        "shared_buffers": f"{min(1024, psutil.virtual_memory().total // 8 // 2**20)}MB",
+        "shared_buffers": shared_buffers(),
     }
     options = [f"--{name}={value}" for name, value in settings.items()]
     is_ready = [str(binaries / "pg_isready"), "--quiet", f"--host={HOST}", f"--port={port}", "--username=postgres"]

@@ -54,7 +54,7 @@ class Process:
         if log.exists() and log.stat().st_size > LOG_BYTES:
             log.replace(log.with_suffix(".log.1"))
         with open(log, "ab", opener=open_private) as output:
-            self.log_start = output.tell()
+            self._log_start = self._log_seen = output.tell()
             self._child = subprocess.Popen(
                 ["/bin/sh", "-c", REPORT_AND_RUN, str(command.stop_signal.value), *command.argv],
                 stdin=warden_pipe,
@@ -81,10 +81,19 @@ class Process:
 
     def failure(self, what: str) -> Halt:
         """An error that quotes the end of this run's log."""
-        with self.log.open("rb") as log:
-            log.seek(max(self.log_start, self.log.stat().st_size - 4000))
-            lines = log.read().decode(errors="replace").splitlines()[-12:]
+        lines = self._read_log(self._log_start)[0][-12:]
         return Halt("\n  ".join([f"{what}. Its log is {self.log}", *lines]))
+
+    def new_lines(self) -> list[str]:
+        """What it has logged since the last call; of a flood, only the end."""
+        lines, self._log_seen = self._read_log(self._log_seen)
+        return lines
+
+    def _read_log(self, start: int) -> tuple[list[str], int]:
+        with suppress(FileNotFoundError), self.log.open("rb") as log:
+            log.seek(max(start, self.log.stat().st_size - 2**16))
+            return log.read().decode(errors="replace").splitlines(), log.tell()
+        return [], start
 
     def stop(self, *, kill: bool = False) -> None:
         """Returns when the process and its descendants are gone."""
@@ -143,14 +152,22 @@ class Processes:
         return self
 
     def __exit__(self, *_: object) -> None:
-        with self._mutex:
-            self._closing.set()
+        self.stop_starting()
         try:
             self.side_by_side([child.stop for child in self._children])
             self._threads.shutdown()
         finally:
             os.close(self._warden_pipe)
             self._warden.wait()
+
+    @property
+    def closing(self) -> bool:
+        return self._closing.is_set()
+
+    def stop_starting(self) -> None:
+        """From now on, starting or waiting for anything raises `Halt`."""
+        with self._mutex:
+            self._closing.set()
 
     def start(self, command: Command) -> Process:
         with self._mutex:
@@ -191,5 +208,5 @@ class Processes:
             finished.result()
 
     def _check_open(self) -> None:
-        if self._closing.is_set():
+        if self.closing:
             raise Halt("The launcher is stopping.")

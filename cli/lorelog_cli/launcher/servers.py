@@ -61,8 +61,7 @@ class Servers:
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
-            self.site = stack.enter_context(self._open_site())
-            self.site.processes.side_by_side(self.first_starts())
+            self.launch(stack.enter_context(self._open_site()))
             self._stack = stack.pop_all()
         return self
 
@@ -101,9 +100,10 @@ class Servers:
         self.stop(name)
         self.services[name].start_and_wait(self.site.processes)
 
-    def first_starts(self) -> list[Callable[[], None]]:
-        """The tasks that entering runs side by side."""
-        return [partial(self._first_start, name) for name in self._recipes]
+    def launch(self, site: Site, *meanwhile: Callable[[], object]) -> None:
+        """In place of entering, for a caller that has opened the site itself. Other work can run side by side."""
+        self.site = site
+        site.processes.side_by_side([*(partial(self._first_start, name) for name in self._recipes), *meanwhile])
 
     def _first_start(self, name: str) -> None:
         self.services[name] = self._recipes[name](self.site)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from lorelog_cli.launcher import probes
 from lorelog_cli.launcher.cache import Cache, on_path
-from lorelog_cli.launcher.home import HOST
+from lorelog_cli.launcher.home import HOST, Home
 from lorelog_cli.launcher.processes import Command
 from lorelog_cli.launcher.service import Service, Site
 
@@ -43,27 +43,29 @@ SETTINGS = {
 
 def prepare(site: Site) -> Service:
     server = site.cache.install(f"weaviate-{VERSION}", partial(_build, site.cache), BUILD_NOTE) / "weaviate-server"
-    folder, port, key = site.home.folder("weaviate"), site.home.port("weaviate"), site.home.secret("weaviate")
+    folder, port = site.home.folder("weaviate"), site.home.port("weaviate")
     ports = {name: site.home.port(f"weaviate-{name.lower()}") for name in PORT_VARIABLES}
-    env = {
-        **SETTINGS,
-        **{name: str(number) for name, number in ports.items()},
-        "PERSISTENCE_DATA_PATH": "data",
-        "AUTHENTICATION_APIKEY_ALLOWED_KEYS": key,
-        "CLUSTER_BASIC_AUTH_PASSWORD": site.home.secret("weaviate-cluster"),
-    }
+    env = server_variables(site.home, "data") | {name: str(number) for name, number in ports.items()}
     return Service(
         Command("weaviate", [server, f"--host={HOST}", f"--port={port}", "--scheme=http"], env, folder),
         partial(probes.http_ok, port, READY_PATH),
-        client_variables(port, ports["GRPC_PORT"], key),
+        client_variables(site.home, f"{HOST}:{port}", ports["GRPC_PORT"]),
     )
 
 
-def client_variables(port: int, grpc_port: int, key: str) -> dict[str, str]:
+def server_variables(home: Home, data: str) -> dict[str, str]:
+    return SETTINGS | {
+        "PERSISTENCE_DATA_PATH": data,
+        "AUTHENTICATION_APIKEY_ALLOWED_KEYS": home.secret("weaviate"),
+        "CLUSTER_BASIC_AUTH_PASSWORD": home.secret("weaviate-cluster"),
+    }
+
+
+def client_variables(home: Home, address: str, grpc_port: int) -> dict[str, str]:
     return {
-        "LORELOG_WEAVIATE_URL": f"http://{HOST}:{port}",
+        "LORELOG_WEAVIATE_URL": f"http://{address}",
         "LORELOG_WEAVIATE_GRPC_PORT": str(grpc_port),
-        "LORELOG_WEAVIATE_API_KEY": key,
+        "LORELOG_WEAVIATE_API_KEY": home.secret("weaviate"),
     }
 
 
