@@ -14,7 +14,8 @@ def test_the_wait_doubles_to_a_cap_and_a_steady_run_resets_it():
 
 
 def test_an_exit_is_explained_and_errors_are_shown(tmp_path):
-    script = "[ -e ran ] || { touch ran; echo disk full; exit 4; }; printf 'INFO fine\nERROR bad\n'; exec sleep 600"
+    (tmp_path / "lines").write_text('{"level": "INFO", "message": "no ERROR"}\n{"level": "ERROR", "message": "bad"}\n')
+    script = "[ -e ran ] || { touch ran; echo disk full; exit 4; }; cat lines; exec sleep 600"
     role, said = Service(Command("role", ["sh", "-c", script], cwd=tmp_path), ready=lambda: True), []
     with open_site(tmp_path / "home", tmp_path / "cache", said.append) as site, Supervisor(site.processes, [], [role]):
         eventually(lambda: len(said) == 2)

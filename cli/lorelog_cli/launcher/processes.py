@@ -14,6 +14,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self, TypeVar
 
+import msgspec
 import psutil
 
 from lorelog_cli.launcher import warden
@@ -92,7 +93,7 @@ class Process:
     def _read_log(self, start: int) -> tuple[list[str], int]:
         with suppress(FileNotFoundError), self.log.open("rb") as log:
             log.seek(max(start, self.log.stat().st_size - 2**16))
-            return log.read().decode(errors="replace").splitlines(), log.tell()
+            return [_readable(line) for line in log.read().decode(errors="replace").splitlines()], log.tell()
         return [], start
 
     def stop(self, *, kill: bool = False) -> None:
@@ -121,6 +122,21 @@ class Process:
                 descendant.kill()
                 while descendant.status() != psutil.STATUS_ZOMBIE:
                     time.sleep(0.01)
+
+
+def _readable(line: str) -> str:
+    """A role's JSON log line as a sentence; any other line as it is."""
+    try:
+        entry = msgspec.json.decode(line, type=_LogEntry)
+    except msgspec.DecodeError:
+        return line
+    return f"{entry.level} {entry.message}" + (f" ({entry.error})" if entry.error else "")
+
+
+class _LogEntry(msgspec.Struct):
+    level: str
+    message: str
+    error: str = ""
 
 
 class Processes:

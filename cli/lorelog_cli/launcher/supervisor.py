@@ -1,6 +1,5 @@
 """Starts again whatever exits, and shows the roles' errors."""
 
-import re
 import threading
 import time
 from collections.abc import Iterable
@@ -10,7 +9,6 @@ from typing import Self
 from lorelog_cli.launcher.processes import Process, Processes
 from lorelog_cli.launcher.service import Service
 
-ERROR_LINE = re.compile(r"\b(ERROR|CRITICAL)\b")
 STEADY_SECONDS = 60
 
 
@@ -73,8 +71,9 @@ class _Watch:
             self._start_at = now + delay
             processes.progress(self._explain(process, f"{process.fate()}; starting it again in {delay:g} s"))
         elif self._show_errors:
-            for line in filter(ERROR_LINE.search, process.new_lines()):
-                processes.progress(f"{process.command.name}: {line}")
+            for line in process.new_lines():
+                if line.startswith(("ERROR", "CRITICAL")):
+                    processes.progress(f"{process.command.name}: {line}")
 
     def _explain(self, process: Process, summary: str) -> str:
         repeated = self._backoff.exits > 1 and process.fate() == self._last_fate
