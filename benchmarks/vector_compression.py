@@ -3,8 +3,9 @@
 ./run python benchmarks/vector_compression.py [TEXTS]
 
 The same embeddings go into Lorelog's collection with and without compression, each on a throwaway server. Vector
-memory is the server's live heap after a restart, less the same with its vector cache off. Recall is against exact
-search, for a small user (scanned) and for one with nine tenths of the memories (through HNSW, above 40,000).
+memory is the server's live heap after a restart, less that of the uncompressed index with its vector cache off.
+Recall is against exact search, for a small user (scanned) and for one with nine tenths of the memories (through HNSW,
+above 40,000).
 """
 
 import argparse
@@ -95,9 +96,11 @@ async def measure(servers, vectors, questions, compressed):
     try:
         await load(link, store, vectors, compressed)
         result = {user: await search_quality(store, uid, vectors, questions) for user, uid in USERS.items()}
-        heap = await live_heap_mb(servers, store)
-        await turn_cache_off(link)
-        return {**result, "heap_mb": heap, "vector_mb": heap - await live_heap_mb(servers, store)}
+        result["heap_mb"] = await live_heap_mb(servers, store)
+        if not compressed:
+            await turn_cache_off(link)
+            result["heap_without_vectors_mb"] = await live_heap_mb(servers, store)
+        return result
     finally:
         await store.close()
         await link.close()
@@ -120,7 +123,7 @@ def main():
     embedded = np.random.default_rng(0).permutation(load_encoder(settings).encode(texts))
     questions, vectors = embedded[:QUESTIONS], embedded[QUESTIONS:]
     plain, compressed = (on_new_server(settings.cache, vectors, questions, rq) for rq in (False, True))
-    saving = 1 - compressed["vector_mb"] / plain["vector_mb"]
+    saving = (plain["heap_mb"] - compressed["heap_mb"]) / (plain["heap_mb"] - plain["heap_without_vectors_mb"])
     loss = max(plain[user]["recall"] - compressed[user]["recall"] for user in USERS)
     report = {
         "vectors": len(vectors),
