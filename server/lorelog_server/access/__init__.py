@@ -1,0 +1,1 @@
+"""The one authorised path: credential, rate limit, policy, audit."""
