@@ -19,9 +19,9 @@ from lorelog_sinks.postgres.filters import NOTHING, View, Visibility
 from lorelog_sinks.postgres.people import Person, find_people
 
 # These are always about one person.
-_PERSONAL: frozenset[Action] = frozenset(
+_PERSONAL = frozenset[Action](
     {"search", "profile", "recall", "preferences", "facts", "habits", "documents", "traces", "changes", "identities"}
-) | frozenset({"forget", "tokens", "link", "unlink", "export", "erase"})
+) | frozenset[Action]({"forget", "tokens", "link", "unlink", "export", "erase"})
 # These are about the caller's own memory if no one is named, or about everyone's if the caller is no user.
 _EITHER: frozenset[Action] = frozenset({"read", "aggregate", "insights", "targets", "write", "outcome"})
 # These reach beyond the person as far as the policy allows.

@@ -101,7 +101,7 @@ class OidcVerifier:
 
     async def _provider(self, claims: dict[str, Any]) -> tuple[Tenant, Provider]:
         issuer, audience = claims.get("iss", ""), claims.get("aud")
-        audiences = audience if isinstance(audience, list) else [audience]
+        audiences: list[Any] = audience if isinstance(audience, list) else [audience]
         found = []
         if all(_is_name(name) for name in (issuer, *audiences)):
             async with self._database.writer() as db:

@@ -37,7 +37,7 @@ def handler_for(route: Route) -> HTTPRouteHandler:
         caller = await authenticate(services, request.headers.get("authorization"))
         return await respond(route, services, caller, request)
 
-    return HTTPRouteHandler(route.path, http_method=route.method, opt={"route": route})(handle)
+    return HTTPRouteHandler(route.path, http_method=route.method, status_code=200, opt={"route": route})(handle)
 
 
 async def respond(route: Route, services: Services, caller: Caller, http: Http) -> ASGIApp:

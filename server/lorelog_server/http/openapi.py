@@ -14,7 +14,7 @@ from lorelog_server.http.route import Route, Streamed
 
 Schema = dict[str, Any]
 _ERRORS = {
-    "4XX": "The request is refused: 400 invalid, 401 no valid credential, 403 not allowed, 413 too large, 429 too many.",
+    "4XX": "Refused: 400 invalid, 401 no valid credential, 403 not allowed, 413 too large, 429 too many.",
     "503": "A server behind the API does not answer. Try again after `Retry-After` seconds.",
 }
 

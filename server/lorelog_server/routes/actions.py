@@ -1,5 +1,7 @@
 """The history of what a person did."""
 
+from datetime import datetime
+
 from lorelog_schemas.api.actions import Action, ActionsRequest
 from lorelog_schemas.api.wire import Page
 from lorelog_server.access.caller import Caller
@@ -7,7 +9,7 @@ from lorelog_server.access.grants import authorize
 from lorelog_server.http.route import Route
 from lorelog_server.paging import Pager
 from lorelog_server.services import Services
-from lorelog_sinks.postgres.actions import Position, newest_actions
+from lorelog_sinks.postgres.actions import newest_actions
 
 
 async def list_actions(services: Services, caller: Caller, request: ActionsRequest) -> Page[Action]:
@@ -17,7 +19,7 @@ async def list_actions(services: Services, caller: Caller, request: ActionsReque
     """
     async with authorize(services, caller, "read", user_id=request.user_id) as grant:
         pager = Pager(services, caller, "actions", request.limit)
-        before = pager.position(request.cursor, Position)
+        before = pager.position(request.cursor, tuple[datetime, str])
         async with services.database.reader(grant.tenant.id) as db:
             actions = await newest_actions(
                 db, services.installation.hasher, grant.tenant, grant.visible, request, pager.wanted, before

@@ -1,5 +1,7 @@
 """Who read, changed or was refused what, and when."""
 
+from datetime import datetime
+
 from lorelog_schemas.api.audit import AuditRecord, AuditRequest
 from lorelog_schemas.api.wire import Page
 from lorelog_schemas.events import Tenant
@@ -9,7 +11,7 @@ from lorelog_server.access.grants import authorize
 from lorelog_server.http.route import Route
 from lorelog_server.paging import Pager
 from lorelog_server.services import Services
-from lorelog_sinks.postgres.audit import Position, Query, newest_records
+from lorelog_sinks.postgres.audit import Query, newest_records
 from lorelog_sinks.postgres.database import Connection
 from lorelog_sinks.postgres.filters import moment
 from lorelog_sinks.postgres.people import find_person
@@ -20,7 +22,7 @@ async def list_audit(services: Services, caller: Caller, request: AuditRequest) 
     async with authorize(services, caller, "audit", user_id=request.user_id) as grant:
         tenant, actor = grant.tenant, request.actor
         pager = Pager(services, caller, "audit", request.limit)
-        before = pager.position(request.cursor, Position)
+        before = pager.position(request.cursor, tuple[datetime, int])
         async with services.database.reader(tenant.id) as db:
             query = Query(
                 uids=None if request.user_id is None else grant.visible.uids,

@@ -38,7 +38,9 @@ async def set_provider(db: Connection, tenant: Tenant, issuer: str, audience: st
     """Replaces the tenant's provider. Call it in a transaction."""
     provider = Provider(f"o_{secrets.token_hex(8)}", issuer, audience, options)
     await remove_provider(db, tenant)
-    if not await db.fetchval(SQL["add"], provider.id, tenant.id, issuer, audience, msgspec.json.encode(options).decode()):
+    if not await db.fetchval(
+        SQL["add"], provider.id, tenant.id, issuer, audience, msgspec.json.encode(options).decode()
+    ):
         raise Rejected("Another tenant has this issuer and audience. Give each tenant an audience of its own.")
     return provider
 
