@@ -1,0 +1,123 @@
+import signal
+import threading
+from contextlib import contextmanager
+
+import asyncpg
+import pytest
+from confluent_kafka.admin import NewPartitions
+
+from tests.support.deployment import deployment, event
+from tests.support.exactness import assert_exact, stored, workload
+from tests.support.kafka import produce
+from tests.support.servers import private_servers
+from tests.support.waiting import eventually
+
+
+@contextmanager
+def traffic(running, tenant):
+    """Publishes without keys until the block ends, and gives the list of what it has published."""
+    published, stop = [], threading.Event()
+    producer = running.kafka.producer(enable_idempotence=True)
+
+    def publish():
+        while not stop.wait(0.05):
+            events = workload(tenant, 40, seed=len(published)) + published[-3:]
+            produce(producer, running.settings.events_topic, events, keyed=False)
+            published.extend(events)
+
+    thread = threading.Thread(target=publish)
+    thread.start()
+    try:
+        yield published
+    finally:
+        stop.set()
+        thread.join()
+
+
+def stores_more(role):
+    def count():
+        return role.metric("lorelog_ingest_records_total", outcome="stored") or 0
+
+    before = count()
+    eventually(lambda: count() > before, pause=0.2)
+
+
+def test_kill_just_before_and_just_after_the_commit(deploy):
+    running = deploy(vectors=False)
+    tenant = running.tenant()
+    running.publish(events := workload(tenant, 3000))
+    assert running.cli_json("status")["lag"] == 3000
+
+    for moment in "before", "after":
+        worker = running.start("ingest", wait=False, program=("-m", "tests.support.crashing", moment))
+        assert worker.process.wait(120) == -signal.SIGKILL, worker.log
+        assert bool(stored(running, tenant)) == (moment == "after")
+
+    running.start("ingest", "notify")
+    assert_exact(running, tenant, events)
+
+
+def test_workers_join_freeze_and_die_and_partitions_are_added_under_load(deploy):
+    running = deploy(vectors=False)
+    tenant = running.tenant()
+    first = running.start("ingest", "notify")
+    with traffic(running, tenant) as published:
+        stores_more(first)
+        second = running.start("ingest", "notify")
+        stores_more(second)
+        stores_more(first)
+
+        topic = running.settings.events_topic
+        running.kafka.admin.create_partitions([NewPartitions(topic, 6)])[topic].result()
+        first.process.send_signal(signal.SIGSTOP)
+        # The second takes over the partitions and the sending, and then the first wakes up with stale work in hand.
+        running.ingested(extra := [event(tenant, user_id=f"u{number}", amount=1) for number in range(30)])
+        eventually(lambda: extra[0]["event_id"] in {change["event_id"] for change in running.changes(tenant)})
+        first.process.send_signal(signal.SIGCONT)
+        stores_more(first)
+
+        second.kill()
+    assert_exact(running, tenant, published + extra)
+    assert first.stop() == 0
+
+
+def test_a_frozen_connection_that_holds_a_lock_is_ended(deploy):
+    running = deploy(vectors=False)
+    tenant = running.tenant()
+    running.start("ingest", "notify")
+    running.ingested(events := [event(tenant, amount=1)])
+
+    async def hold():
+        db = await asyncpg.connect(
+            running.settings.database_url, server_settings={"application_name": "lorelog ingest"}
+        )
+        await db.execute("begin; update users set seq = seq")
+        return db
+
+    frozen = running.call(hold())
+    running.publish(later := [event(tenant, amount=2)])
+    assert_exact(running, tenant, events + later)
+    assert frozen.is_closed()
+
+
+@pytest.mark.parametrize("server", ["postgres", "kafka"])
+def test_a_server_is_killed_and_comes_back_under_load(servers, server):
+    with (
+        private_servers(server) as own,
+        deployment(
+            own if server == "postgres" else servers, other=servers.variables | own.variables, vectors=False
+        ) as running,
+    ):
+        tenant = running.tenant()
+        worker = running.start("ingest", "notify")
+        with traffic(running, tenant) as published:
+            stores_more(worker)
+            own.stop(server, kill=True)
+            eventually(lambda: not worker.is_ready(), pause=0.2)
+            status = running.cli_json("status", check=False)
+            assert (status["lag"], status["events"] is None) == (None, server == "postgres")
+            assert server in status["problems"][0].lower()
+            own.start(server)
+            stores_more(worker)
+        assert_exact(running, tenant, published)
+        eventually(worker.is_ready)
