@@ -1,0 +1,1 @@
+"""The pure rules of recall: language, token budget and the prompt block."""
