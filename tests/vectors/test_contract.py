@@ -52,6 +52,18 @@ async def test_hits_come_nearest_first_with_their_cosines(store, tenant):
     assert [hit.cosine for hit in hits] == pytest.approx([cosines[hit.key.seq - 1] for hit in hits], abs=0.002)
 
 
+async def test_a_search_among_keys_applies_them_before_the_limit(store, tenant):
+    keys = keys_of(UID, 1000) + keys_of(UID + 1, 1000)
+    vectors = await put(store, tenant, keys)
+    allowed = [*keys[1:1000:2], *keys[1000::2], keys[1], *keys_of(5, 2000)]
+    cosines = np.sort(np.concatenate([vectors[1:1000:2], vectors[1000::2]]) @ vectors[0])[::-1]
+    hits = await store.search_among(tenant, allowed, vectors[0], 10)
+    assert {hit.key for hit in hits} <= set(allowed)
+    assert [hit.cosine for hit in hits] == pytest.approx(cosines[:10], abs=0.002)
+    assert await store.search_among(tenant, [], vectors[0], 10) == []
+    assert await store.search_among(tenant + 1, allowed, vectors[0], 10) == []
+
+
 async def test_uids_are_exact_and_keys_survive_whole(store, tenant):
     uids = [1, 11, 256, 2**53, 2**53 + 1, 2**63 - 2, 2**63 - 1]
     keys = {uid: {Key(uid, 0), Key(uid, 1), Key(uid, 2**63 - 1)} for uid in uids}

@@ -43,6 +43,9 @@ class VectorStore(Protocol):
     async def search(self, tenant: int, uids: Sequence[int], vector: Vectors, limit: int) -> list[Hit]:
         """The nearest memories of those UIDs, nearest first."""
 
+    async def search_among(self, tenant: int, keys: Sequence[Key], vector: Vectors, limit: int) -> list[Hit]:
+        """The nearest of exactly those memories, nearest first. Meant for up to a few thousand keys."""
+
     async def delete(self, tenant: int, keys: Sequence[Key]) -> None: ...
 
     async def delete_users(self, tenant: int, uids: Sequence[int]) -> None:

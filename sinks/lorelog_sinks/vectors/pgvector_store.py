@@ -50,13 +50,11 @@ class PgvectorStore:
         await self._as_writer("probe", tenant)
 
     async def search(self, tenant: int, uids: Sequence[int], vector: Vectors, limit: int) -> list[Hit]:
-        if not uids or limit < 1:
-            return []
-        rules.check_vectors(vector)
-        rows = await self._bounded(
-            self._read("search", tenant, list(uids), vector.tolist(), min(limit, rules.MOST_HITS)), rules.SEARCH_SECONDS
-        )
-        return [Hit(Key(uid, seq), min(1.0, -negated_cosine)) for uid, seq, negated_cosine in rows]
+        return await self._nearest("search", tenant, vector, limit, list(uids))
+
+    async def search_among(self, tenant: int, keys: Sequence[Key], vector: Vectors, limit: int) -> list[Hit]:
+        uids, seqs = [key.uid for key in keys], [key.seq for key in keys]
+        return await self._nearest("search_among", tenant, vector, limit, uids, seqs)
 
     async def delete(self, tenant: int, keys: Sequence[Key]) -> None:
         await self._as_writer("delete", tenant, [key.uid for key in keys], [key.seq for key in keys])
@@ -75,6 +73,15 @@ class PgvectorStore:
 
     async def close(self) -> None:
         await self._database.__aexit__()
+
+    async def _nearest(self, statement: str, tenant: int, vector: Vectors, limit: int, *among: list[int]) -> list[Hit]:
+        if not all(among) or limit < 1:
+            return []
+        rules.check_vectors(vector)
+        rows = await self._bounded(
+            self._read(statement, tenant, vector.tolist(), min(limit, rules.MOST_HITS), *among), rules.SEARCH_SECONDS
+        )
+        return [Hit(Key(uid, seq), min(1.0, -negated_cosine)) for uid, seq, negated_cosine in rows]
 
     async def _ensure_table(self, dimensions: int) -> int:
         """The dimensions that the table has. Only making it needs the owner."""

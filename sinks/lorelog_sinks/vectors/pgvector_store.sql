@@ -36,11 +36,18 @@ select from {table} where tenant = $1 limit 0;
 
 -- name: search
 -- Between unit vectors the inner product is the cosine. The subquery converts the question once, not for each row.
-select uid, seq, embedding <#> (select $3::real[]::halfvec) as negated_cosine
+select uid, seq, embedding <#> (select $2::real[]::halfvec) as negated_cosine
 from {table}
-where tenant = $1 and uid = any($2::bigint[])
+where tenant = $1 and uid = any($4::bigint[])
 order by negated_cosine
-limit $4;
+limit $3;
+
+-- name: search_among
+select uid, seq, embedding <#> (select $2::real[]::halfvec) as negated_cosine
+from {table}
+where tenant = $1 and (uid, seq) in (select * from unnest($4::bigint[], $5::bigint[]))
+order by negated_cosine
+limit $3;
 
 -- name: delete
 delete from {table} where tenant = $1 and (uid, seq) in (select * from unnest($2::bigint[], $3::bigint[]));

@@ -61,21 +61,10 @@ class WeaviateStore:
             await asyncio.sleep(_POLL_SECONDS)
 
     async def search(self, tenant: int, uids: Sequence[int], vector: Vectors, limit: int) -> list[Hit]:
-        if not uids or limit < 1:
-            return []
-        rules.check_vectors(vector)
-        request = search_get_pb2.SearchRequest(
-            consistency_level=QUORUM,
-            filters=_any_of(UID, [str(uid) for uid in uids]),
-            near_vector={"vectors": [_packed(vector)], "targets": {"target_vectors": [VECTOR]}},
-            limit=min(limit, rules.MOST_HITS),
-            metadata={"uuid": True, "distance": True},
-            properties={},  # Left out, it would mean all of them.
-            uses_127_api=True,
-        )
-        reply = await self._ask("Search", tenant, request, rules.SEARCH_SECONDS)
-        found = [result.metadata for result in reply.results] if reply else []
-        return [Hit(key_of(hit.id_as_bytes), 1 - hit.distance) for hit in found]
+        return await self._nearest(tenant, UID, [str(uid) for uid in uids], vector, limit)
+
+    async def search_among(self, tenant: int, keys: Sequence[Key], vector: Vectors, limit: int) -> list[Hit]:
+        return await self._nearest(tenant, "_id", [object_id(key) for key in keys], vector, limit)
 
     async def delete(self, tenant: int, keys: Sequence[Key]) -> None:
         await self._delete_matches(tenant, "_id", [object_id(key) for key in keys])
@@ -94,6 +83,23 @@ class WeaviateStore:
 
     async def close(self) -> None:
         await self._link.close()
+
+    async def _nearest(self, tenant: int, field: str, values: list[str], vector: Vectors, limit: int) -> list[Hit]:
+        if not values or limit < 1:
+            return []
+        rules.check_vectors(vector)
+        request = search_get_pb2.SearchRequest(
+            consistency_level=QUORUM,
+            filters=_any_of(field, values),
+            near_vector={"vectors": [_packed(vector)], "targets": {"target_vectors": [VECTOR]}},
+            limit=min(limit, rules.MOST_HITS),
+            metadata={"uuid": True, "distance": True},
+            properties={},  # Left out, it would mean all of them.
+            uses_127_api=True,
+        )
+        reply = await self._ask("Search", tenant, request, rules.SEARCH_SECONDS)
+        found = [result.metadata for result in reply.results] if reply else []
+        return [Hit(key_of(hit.id_as_bytes), 1 - hit.distance) for hit in found]
 
     async def _ensure_tenant(self, tenant: int) -> None:
         await self._require_collection()
