@@ -7,6 +7,7 @@ from pathlib import Path
 
 import asyncpg
 import httpx
+import psutil
 import pytest
 
 from lorelog_cli.launcher.servers import Servers
@@ -81,14 +82,10 @@ def test_opa_answers_from_the_given_policy_and_takes_no_writes(tmp_path):
 
 def test_a_server_that_cannot_start_says_why_and_stops_the_others(tmp_path):
     (tmp_path / "broken.rego").write_text("not Rego at all")
-    before = set(family(os.getpid()))
+    before = set(psutil.Process().children())
     with pytest.raises(Halt, match=r"(?s)opa exited.*broken\.rego"), private_servers(["opa", "redis"], policy=tmp_path):
         pass
-    assert not [process for process in alive(family(os.getpid())) if process not in before and is_child(process)]
-
-
-def is_child(process):
-    return process.ppid() == os.getpid()
+    assert set(psutil.Process().children()) <= before
 
 
 async def test_kill_9_of_the_launcher_leaves_no_process_and_loses_no_data(tmp_path):

@@ -1,3 +1,5 @@
+import json
+
 from lorelog_cli.launcher import environment
 from lorelog_cli.launcher.processes import Command
 from lorelog_cli.launcher.servers import open_site
@@ -14,7 +16,9 @@ def test_the_wait_doubles_to_a_cap_and_a_steady_run_resets_it():
 
 
 def test_an_exit_is_explained_and_errors_are_shown(tmp_path):
-    (tmp_path / "lines").write_text('{"level": "INFO", "message": "no ERROR"}\n{"level": "ERROR", "message": "bad"}\n')
+    entries = [("INFO", "lorelog", "no ERROR"), ("ERROR", "aiokafka", "retrying"), ("ERROR", "lorelog", "bad")]
+    lines = [json.dumps({"level": level, "logger": logger, "message": text}) for level, logger, text in entries]
+    (tmp_path / "lines").write_text("\n".join(lines))
     script = "[ -e ran ] || { touch ran; echo disk full; exit 4; }; cat lines; exec sleep 600"
     role, said = Service(Command("role", ["sh", "-c", script], cwd=tmp_path), ready=lambda: True), []
     with open_site(tmp_path / "home", tmp_path / "cache", said.append) as site, Supervisor(site.processes, [], [role]):

@@ -102,3 +102,12 @@ def test_up_runs_the_printed_steps_recovers_and_keeps_its_data(tmp_path):
         up.kill()
         eventually(lambda: not alive(children))
         assert not env_file.exists()
+
+    # Index refuses to run on another store than its vectors', and the rest goes on without it.
+    with terminal.up("--vectors", "weaviate", LORELOG_EVENTS_TOPIC="mine") as up:
+        eventually(lambda: "run `lorelog reindex`" in terminal.output)
+        assert terminal.stored() == 1
+        assert terminal.lorelog("reindex").returncode == 0
+        eventually(lambda: is_ready(variables["LORELOG_INDEX_METRICS_URL"]))
+        up.send_signal(signal.SIGINT)
+        assert up.wait(120) == 0

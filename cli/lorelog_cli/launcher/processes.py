@@ -14,10 +14,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self, TypeVar
 
-import msgspec
 import psutil
 
-from lorelog_cli.launcher import warden
+from lorelog_cli.launcher import log_lines, warden
 from lorelog_cli.launcher.home import Home, open_private, try_lock
 from lorelog_schemas.errors import Halt
 
@@ -82,7 +81,7 @@ class Process:
 
     def failure(self, what: str) -> Halt:
         """An error that quotes the end of this run's log."""
-        lines = self._read_log(self._log_start)[0][-12:]
+        lines = map(log_lines.readable, self._read_log(self._log_start)[0][-12:])
         return Halt("\n  ".join([f"{what}. Its log is {self.log}", *lines]))
 
     def new_lines(self) -> list[str]:
@@ -93,7 +92,7 @@ class Process:
     def _read_log(self, start: int) -> tuple[list[str], int]:
         with suppress(FileNotFoundError), self.log.open("rb") as log:
             log.seek(max(start, self.log.stat().st_size - 2**16))
-            return [_readable(line) for line in log.read().decode(errors="replace").splitlines()], log.tell()
+            return log.read().decode(errors="replace").splitlines(), log.tell()
         return [], start
 
     def stop(self, *, kill: bool = False) -> None:
@@ -122,21 +121,6 @@ class Process:
                 descendant.kill()
                 while descendant.status() != psutil.STATUS_ZOMBIE:
                     time.sleep(0.01)
-
-
-def _readable(line: str) -> str:
-    """A role's JSON log line as a sentence; any other line as it is."""
-    try:
-        entry = msgspec.json.decode(line, type=_LogEntry)
-    except msgspec.DecodeError:
-        return line
-    return f"{entry.level} {entry.message}" + (f" ({entry.error})" if entry.error else "")
-
-
-class _LogEntry(msgspec.Struct):
-    level: str
-    message: str
-    error: str = ""
 
 
 class Processes:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
+from lorelog_cli.launcher import log_lines
 from lorelog_cli.launcher.processes import Process, Processes
 from lorelog_cli.launcher.service import Service
 
@@ -71,9 +72,8 @@ class _Watch:
             self._start_at = now + delay
             processes.progress(self._explain(process, f"{process.fate()}; starting it again in {delay:g} s"))
         elif self._show_errors:
-            for line in process.new_lines():
-                if line.startswith(("ERROR", "CRITICAL")):
-                    processes.progress(f"{process.command.name}: {line}")
+            for line in filter(log_lines.is_error, process.new_lines()):
+                processes.progress(f"{process.command.name}: {log_lines.readable(line)}")
 
     def _explain(self, process: Process, summary: str) -> str:
         repeated = self._backoff.exits > 1 and process.fate() == self._last_fate
