@@ -1,0 +1,1 @@
+"""The pure rules that turn events into preferences, facts and habits."""

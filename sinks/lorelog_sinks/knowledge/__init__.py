@@ -1,0 +1,1 @@
+"""Derived knowledge in PostgreSQL, and the endpoint that extracts it from messages."""
