@@ -3,17 +3,22 @@
 import re
 
 from lorelog_schemas.api.knowledge import FactKind
-from lorelog_schemas.knowledge.settings import KnowledgeSettings
 from lorelog_schemas.knowledge.names import plain
+from lorelog_schemas.knowledge.settings import KnowledgeSettings
 
 _DEMAND = r"(needs?|requires?|must)\b.*|需要.*|必须.*|要求|须|需"
-_PERMISSION = r"(can|cannot|may|allows?|allowed|forbids?|forbidden|permits?|permissions?)\b.*|可以.*|允许|禁止|不得.*|不能.*|权限"
+_PERMISSION = (
+    r"(can|cannot|may|allows?|allowed|forbids?|forbidden|permits?|permissions?)\b.*|可以.*|允许|禁止|不得.*|不能.*|权限"
+)
 _TIE = (
     r"(depends?|relies) on|(blocks?|blocked by|related to|relates to|member of|works? (with|on)|responsible for)"
     r"|has|have|includes?|contains?|owns?|manages?|knows?|uses?|attends?|supplies|supports?|approves?|handles?"
     r"|依赖于?|阻塞|关联|相关|包含|包括|拥有|有|管理|负责|认识|使用|参与|参加|合作|供应|支持|成员"
 )
-_TRAIT = r"likes?|loves?|dislikes?|avoids?|speaks?|allergic to|interested in|skills?|tags?|不?喜欢|讨厌|不吃|擅长|会|过敏|标签"
+_TRAIT = (
+    r"likes?|loves?|dislikes?|avoids?|speaks?|allergic to|interested in|skills?|tags?"
+    r"|不?喜欢|讨厌|不吃|擅长|会|过敏|标签"
+)
 
 _DEMANDS = re.compile(_DEMAND)
 _MANY = re.compile(f"{_DEMAND}|{_PERMISSION}|{_TIE}|{_TRAIT}")
@@ -25,7 +30,8 @@ _RELATION = re.compile(
     rf"{_TIE}|.* (to|of|by|at|in|for)|priority.*|manager|owner|assignee|属于|隶属于?|.*优先.*|汇报给|上级|负责人"
 )
 _QUANTITY = re.compile(
-    r"^((\d{1,3}|an?|one|two|three|four|five|six|seven|eight|nine|ten) (?=\D)|(\d{1,3} ?|[一二两三四五六七八九十]{1,3})[个张份位名次项])"
+    r"^((\d{1,3}|an?|one|two|three|four|five|six|seven|eight|nine|ten) (?=\D)"
+    r"|(\d{1,3} ?|[一二两三四五六七八九十]{1,3})[个张份位名次项])"
 )
 
 

@@ -130,12 +130,16 @@ class Knowledge:
             return version and (0, version.valid_from)
         shared = 0 if words is None else len(fact_keywords(version).intersection(words))
         named = names is None or not entities(version).isdisjoint(names)
-        return (shared, version.valid_from) if kind in (None, version.kind) and named and (shared or words is None) else None
+        return (
+            (shared, version.valid_from)
+            if kind in (None, version.kind) and named and (shared or words is None)
+            else None
+        )
 
     async def _unreached(self, person: Person) -> list[tuple[Family, Belief]]:
         if self._fresh is None:
             db, tenant = self._db, self._tenant
-            found = await claims_of(db, tenant, await waiting_work(db, tenant.id, self._uids), self._rules)
+            found, _ = await claims_of(db, tenant, await waiting_work(db, tenant.id, self._uids), self._rules)
             visible = [sourced for sourced in found if self._view.allows(sourced.claim.scope)]
             threads = await fold_in(db, tenant.id, dict.fromkeys(self._uids, person), visible, self._rules)
             self._fresh = [(thread.new[0].claim.content.family, thread.belief) for thread in threads]

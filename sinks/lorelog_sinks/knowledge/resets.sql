@@ -37,9 +37,12 @@ on conflict do nothing;
 -- name: forget_samples
 -- Gives the UIDs whose samples held one of the events, and drops the habits of those scopes.
 with hit as (
-    select distinct samples.uid, scope
-    from habit_samples samples, unnest(seqs) seq
-    where tenant = $1 and samples.uid = any($2::bigint[])
-      and (samples.uid, seq) in (select * from unnest($3::bigint[], $4::bigint[]))
+    select distinct samples.uid, samples.scope
+    from unnest($3::bigint[], $4::bigint[]) gone (uid, seq),
+         lateral (select scope, action_type, occurred_at from user_actions
+                  where tenant = $1 and uid = gone.uid and seq = gone.seq limit 1) action,
+         habit_samples samples
+    where (samples.tenant, samples.uid, samples.scope, samples.action_type) = ($1, gone.uid, action.scope, action.action_type)
+      and (extract(epoch from occurred_at) * 1000000)::bigint = any(moments)
 ), mined as (delete from habits where tenant = $1 and uid = any($2::bigint[]) and scope in (select scope from hit))
 select array(select distinct uid from hit);

@@ -32,9 +32,12 @@ async def waiting_work(db: Connection, tenant: int, uids: Collection[int]) -> li
     return [Work(*row) for row in await db.fetch(SQL["waiting"], tenant, uids)]
 
 
-async def claims_of(db: Connection, tenant: Tenant, work: Sequence[Work], rules: KnowledgeSettings) -> list[Sourced]:
-    rows = await db.fetch(SQL["queued"], tenant.id, *zip(*work, strict=True)) if work else []
-    return await _read(rows, tenant, rules)
+async def claims_of(
+    db: Connection, tenant: Tenant, work: Sequence[Work], rules: KnowledgeSettings, most_bytes: int | None = None
+) -> tuple[list[Sourced], int]:
+    """Also returns how much of the work, from its start, was read."""
+    rows = await db.fetch(SQL["queued"], tenant.id, *zip(*work, strict=True), most_bytes) if work else []
+    return await _read(rows, tenant, rules), len(rows)
 
 
 async def all_claims(
@@ -47,7 +50,9 @@ async def all_claims(
 async def _read(rows: list[Row], tenant: Tenant, rules: KnowledgeSettings) -> list[Sourced]:
     found = []
     for count, (uid, seq, at, event_id, action_type, scope, text) in enumerate(rows, 1):
-        said = decode_value(text or "[]")
+        if text is None:
+            continue
+        said = decode_value(text)
         parts = said if action_type == "message" else [(action_type, said, None)]
         for number, (kind, metadata, quote) in enumerate(parts):
             claim = to_claim(kind, metadata, scope, Position(at, event_id, number), tenant.zone, rules, quote)

@@ -1,14 +1,22 @@
 -- name: queued
-select work.uid, work.seq, work.occurred_at, event_id, action_type, scope, said
-from unnest($2::bigint[], $3::bigint[], $4::timestamptz[]) work (uid, seq, occurred_at),
-     lateral (select event_id, action_type, scope,
-                     case when action_type = 'message'
-                          then (select findings from extractions where tenant = $1 and uid = work.uid and seq = work.seq)
-                          else metadata end as said
-              from user_actions
-              where tenant = $1 and uid = work.uid and seq = work.seq and occurred_at = work.occurred_at
-                and action_type <> 'profile'
-              limit 1) action;
+-- A row for each piece of work, in order, until $5 bytes are spent. `said` is null where there is nothing to fold.
+select uid, seq, occurred_at, event_id, action_type, scope, said
+from (select work.*, action.*,
+             sum(coalesce(octet_length(said), 0)) over (order by place) - coalesce(octet_length(said), 0) as spent
+      from unnest($2::bigint[], $3::bigint[], $4::timestamptz[]) with ordinality work (uid, seq, occurred_at, place)
+      left join lateral (
+          select event_id, action_type, scope,
+                 case action_type
+                     when 'profile' then null
+                     when 'message' then (select findings from extractions
+                                          where tenant = $1 and uid = work.uid and seq = work.seq)
+                     else metadata
+                 end::text as said
+          from user_actions
+          where tenant = $1 and uid = work.uid and seq = work.seq and occurred_at = work.occurred_at limit 1
+      ) action on true) counted
+where (spent >= $5::bigint) is not true
+order by place;
 
 -- name: waiting
 select uid, seq, occurred_at from pending where tenant = $1 and uid = any($2::bigint[]) and stage = 'derive';

@@ -15,7 +15,7 @@ from lorelog_schemas.knowledge.versions import current
 from lorelog_schemas.times import EPOCH
 from lorelog_sinks.knowledge.sources import Sourced
 from lorelog_sinks.postgres.database import Connection, Row
-from lorelog_sinks.postgres.people import Person
+from lorelog_sinks.postgres.people import Person, Stale
 from lorelog_sinks.postgres.statements import load_statements
 
 SQL = load_statements(__file__)
@@ -57,7 +57,10 @@ async def fold_in(
         wanted = [(thread, *refold.wanted) for thread, refold in late.items() if refold.wanted is not None]
         rows = await db.fetch(SQL["windows"], tenant, *zip(*wanted, strict=True), _WINDOW)
         for refold, row in zip(late.values(), rows, strict=True):
+            asked = refold.wanted
             refold.feed(_window(row))
+            if refold.wanted == asked:
+                raise Stale("What was derived for a person was dropped meanwhile.")
     return [Thread(id_, people[new[0].uid], new, refolds[id_], refolds[id_].finish()) for id_, new in groups.items()]
 
 

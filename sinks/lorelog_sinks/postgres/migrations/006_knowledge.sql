@@ -42,7 +42,6 @@ create table habit_samples (
     scope text collate "C" not null,
     action_type text collate "C" not null,
     moments bigint[] not null,  -- microseconds since 1970
-    seqs bigint[] not null,
     primary key (tenant, uid, scope, action_type)
 );
 
