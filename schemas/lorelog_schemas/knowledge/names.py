@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Set
-
-from lorelog_schemas.terms import bigrams, normalize, runs, stem, words
+from unicodedata import normalize
 
 LONGEST_NAME = 512
 _GAPS = re.compile(r"[\s_]+")
@@ -13,7 +12,7 @@ _FILLERS = frozenset({"a", "an", "and", "are", "for", "in", "is", "my", "of", "o
 
 def plain(text: str) -> str:
     """Without differences of case, width and spacing."""
-    return _GAPS.sub(" ", normalize(text).casefold()).strip()
+    return _GAPS.sub(" ", normalize("NFKC", text).casefold()).strip()
 
 
 def entity_key(name: str) -> str:
@@ -22,9 +21,9 @@ def entity_key(name: str) -> str:
 
 def keywords(text: str) -> set[str]:
     folded = plain(text)
-    found = {stem(word) for word in words(folded) if word not in _FILLERS}
-    for run in runs(folded):
-        found.update(bigrams(run) if len(run) > 1 else run)
+    found = {word for word in re.findall("[a-z0-9]+", folded) if word not in _FILLERS}
+    for run in re.findall("[\u3400-\u9fff]+", folded):
+        found.update(map(str.__add__, run, run[1:]) if len(run) > 1 else run)
     return found
 
 

@@ -74,8 +74,5 @@ def _version(
     if content.predicate is None or content.kind is None:
         liked, avoided = (None, value) if held.avoided else (value, None)
         return Preference(category=content.name, value=liked, avoids=avoided, **shared)
-    types = {"subject_type": content.subject_type, "object_type": content.object_type}
-    return Fact(
-        subject=content.name, predicate=content.predicate, object=value, kind=content.kind, many=content.many,
-        **types | shared,
-    )  # fmt: skip
+    shared |= {"many": content.many, "subject_type": content.subject_type, "object_type": content.object_type}
+    return Fact(subject=content.name, predicate=content.predicate, object=value, kind=content.kind, **shared)

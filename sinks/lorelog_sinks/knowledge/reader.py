@@ -127,7 +127,7 @@ class Knowledge:
         """The choice and order of the statement `beliefs`, for what is not yet stored."""
         version = current(belief, self._now, self._rules)
         if not isinstance(version, Fact):
-            return version and (0, version.valid_from)
+            return None if version is None else (0, version.valid_from)
         shared = 0 if words is None else len(fact_keywords(version).intersection(words))
         named = names is None or not entities(version).isdisjoint(names)
         return (
