@@ -1,4 +1,4 @@
-"""Embedding what is pending. The index role, `flush` and `reindex` all do it here."""
+"""Vectors and keywords for what is pending. The index role, `flush` and `reindex` all do it here."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -6,7 +6,10 @@ from datetime import datetime
 
 import numpy as np
 
+from lorelog_schemas.entries import Entry, make_entry
 from lorelog_schemas.errors import Unavailable
+from lorelog_schemas.events import Event
+from lorelog_schemas.searchable import embedded_text
 from lorelog_schemas.settings import Settings
 from lorelog_sinks.encoder import Encoder
 from lorelog_sinks.indexes import Indexes, require_generation
@@ -15,11 +18,12 @@ from lorelog_sinks.postgres import embedding_queue as queue
 from lorelog_sinks.postgres.database import Connection, Database
 from lorelog_sinks.postgres.generations import Generation, State
 from lorelog_sinks.postgres.locks import Lock, try_lock
-from lorelog_sinks.vectors.interface import Vectors
+from lorelog_sinks.vectors.interface import Key, Vectors
 
 _TENANTS_AT_ONCE = 8  # Most of a small tenant's turn is spent waiting for the store.
 _BATCHES_A_TURN = 4  # A backlog pays for that wait less often, and still lets others have their turn.
 _CHUNK = 500  # texts that are embedded while the store takes the previous ones
+_CHARACTERS_A_TURN = 16 << 20  # Very long texts end a turn early, so that memory stays bounded.
 
 
 class Indexer:
@@ -66,36 +70,50 @@ class Indexer:
             generation = await require_generation(db, state)
             work = await queue.oldest_work(db, state, tenant, self._turn_size)
             with metrics.INDEX_SECONDS.time():
-                written = await self._write(db, generation, tenant, work)
-            await queue.mark_done(db, generation, tenant, work)
-        metrics.EMBEDDINGS.inc(written)
-        return written
+                entries, taken = await self._write(db, generation, tenant, work)
+            await queue.mark_done(db, generation, tenant, work[:taken], entries)
+        metrics.EMBEDDINGS.inc(len(entries))
+        return len(entries)
 
-    async def _write(self, db: Connection, generation: Generation, tenant: int, work: Sequence[queue.Work]) -> int:
+    async def _write(
+        self, db: Connection, generation: Generation, tenant: int, work: Sequence[queue.Work]
+    ) -> tuple[dict[Key, Entry], int]:
+        """Stores the vectors. Returns the keyword entries, and how much of the work they cover."""
         store, encoder = self._indexes.store(generation), await self._indexes.encoder(generation)
         known: dict[str, Vectors] = {}
+        entries: dict[Key, Entry] = {}
         writing: asyncio.Task[None] | None = None
-        written = 0
+        taken = held = 0
         try:
-            for start in range(0, len(work), _CHUNK):
-                if not (texts := await queue.load_texts(db, tenant, work[start : start + _CHUNK])):
+            while taken < len(work) and held < _CHARACTERS_A_TURN:
+                events, count = await queue.load_events(db, tenant, work[taken : taken + _CHUNK])
+                taken += count
+                if not events:
                     continue
-                vectors = await self._embed(encoder, list(texts.values()), known)
+                texts = list(map(embedded_text, events.values()))
+                held += sum(map(len, texts))
+                vectors, entered = await asyncio.gather(
+                    self._embed(encoder, texts, known), asyncio.to_thread(_make_entries, events)
+                )
+                entries |= entered
                 if writing:
                     await writing
                 await queue.database_time(db)  # Fails if the lock is lost, and so an erasure may have passed us.
-                writing = asyncio.create_task(store.write(tenant, list(texts), vectors))
-                written += len(texts)
-                self._progress(len(texts))
+                writing = asyncio.create_task(store.write(tenant, list(events), vectors))
+                self._progress(len(events))
         finally:
             if writing:
                 await writing  # No write may outlive the lock.
-        if written:
+        if entries:
             await store.settle(tenant)
-        return written
+        return entries, taken
 
     async def _embed(self, encoder: Encoder, texts: list[str], known: dict[str, Vectors]) -> Vectors:
         if new := list(dict.fromkeys(text for text in texts if text not in known)):
             async with self._encoding:
                 known.update(zip(new, await asyncio.to_thread(encoder.encode, new), strict=True))
         return np.stack([known[text] for text in texts])
+
+
+def _make_entries(events: dict[Key, Event]) -> dict[Key, Entry]:
+    return {key: make_entry(key.seq, event) for key, event in events.items()}

@@ -1,13 +1,14 @@
-"""The memories that wait for a vector."""
+"""The memories that wait for their vector and their keywords."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import NamedTuple
+from decimal import Decimal
+from typing import Any, NamedTuple
 
 import msgspec
 
+from lorelog_schemas.entries import Entry
 from lorelog_schemas.events import Event
-from lorelog_schemas.searchable import searchable_text
 from lorelog_sinks.postgres.database import Connection
 from lorelog_sinks.postgres.generations import Generation, State
 from lorelog_sinks.postgres.statements import load_statements
@@ -15,6 +16,9 @@ from lorelog_sinks.vectors.interface import Key
 
 SQL = load_statements(__file__)
 STAGES: dict[State, str] = {"active": "index", "building": "rebuild"}
+_BYTES_AT_ONCE = 8 << 20
+_ROWS_AT_ONCE = 1000
+_decode_metadata = msgspec.json.Decoder(dict[str, Any], float_hook=Decimal).decode
 
 
 class Work(NamedTuple):
@@ -37,22 +41,33 @@ async def oldest_work(db: Connection, state: State, tenant: int, limit: int) -> 
     return [Work(*row) for row in await db.fetch(SQL["oldest"], STAGES[state], tenant, limit)]
 
 
-async def load_texts(db: Connection, tenant: int, work: Sequence[Work]) -> dict[Key, str]:
-    """What stands for each memory. Those that were forgotten meanwhile are absent."""
-    texts = {}
-    for uid, seq, at, kind, *fields, metadata in await db.fetch(SQL["events"], tenant, *zip(*work, strict=True)):
-        event = Event("", "", "", kind, at, *fields)
-        event.metadata = msgspec.json.decode(metadata or "{}")
-        texts[Key(uid, seq)] = searchable_text(event)
-    return texts
+async def load_events(db: Connection, tenant: int, work: Sequence[Work]) -> tuple[dict[Key, Event], int]:
+    """The events of as much of the work as fits in memory, and how much that is. Forgotten ones are absent."""
+    events = {}
+    rows = await db.fetch(SQL["events"], tenant, *zip(*work, strict=True), _BYTES_AT_ONCE)
+    for uid, seq, at, kind, *fields, metadata in rows:
+        if kind is not None:
+            event = events[Key(uid, seq)] = Event("", "", "", kind, at, *fields)
+            event.metadata = _decode_metadata(metadata or "{}")
+    return events, len(rows)
 
 
-async def mark_done(db: Connection, generation: Generation, tenant: int, work: Sequence[Work]) -> None:
-    """Does nothing if the index was replaced meanwhile: the work is then still to do, for its successor."""
-    async with db.transaction():
-        if await db.fetchval(SQL["hold_state"], generation.number) == generation.state:
-            uids, seqs = [item.uid for item in work], [item.seq for item in work]
-            await db.execute(SQL["done"], STAGES[generation.state], tenant, uids, seqs)
+async def mark_done(
+    db: Connection, generation: Generation, tenant: int, work: Sequence[Work], entries: Mapping[Key, Entry]
+) -> None:
+    """Moves the work from the queue to the keyword index, so that a search finds each memory in one of the two.
+
+    Does nothing if the index was replaced meanwhile: the work is then still to do, for its successor.
+    """
+    keys = [Key(item.uid, item.seq) for item in work]
+    rows = [(*key, *entries.get(key, (None, None))) for key in keys]
+    for start in range(0, len(rows), _ROWS_AT_ONCE):  # Ingest waits for these people meanwhile.
+        uids, *columns = zip(*rows[start : start + _ROWS_AT_ONCE], strict=True)
+        async with db.transaction():
+            if await db.fetchval(SQL["hold_state"], generation.number) != generation.state:
+                return
+            await db.execute(SQL["hold_people"], tenant, list(set(uids)))
+            await db.execute(SQL["done"], STAGES[generation.state], tenant, uids, *columns)
 
 
 async def queue_rebuild(db: Connection) -> None:

@@ -14,13 +14,23 @@ order by oldest;
 select uid, seq, occurred_at from pending where stage = $1 and tenant = $2 order by queued_at limit $3;
 
 -- name: events
--- Models read far less than this, and a batch of the longest texts must still fit in memory.
-select work.uid, work.seq, work.occurred_at, action_type, target_id, status, amount, currency, text, metadata
-from unnest($2::bigint[], $3::bigint[], $4::timestamptz[]) work (uid, seq, occurred_at),
-     lateral (select action_type, target_id, status, amount, currency, left(text, 50000) as text,
-                     case when text is null then metadata end as metadata
-              from user_actions
-              where tenant = $1 and uid = work.uid and seq = work.seq and occurred_at = work.occurred_at limit 1) action;
+-- As many, in order, as fit in $5 bytes, and at least one. A row that is gone comes back without its fields.
+select work.uid, work.seq, work.occurred_at, action_type, target_id, status, amount, currency, text, session_id, scope,
+       metadata
+from (select work.*, action.*, sum(size) over (order by place) - size as before
+      from unnest($2::bigint[], $3::bigint[], $4::timestamptz[]) with ordinality work (uid, seq, occurred_at, place)
+      left join lateral (select action_type, target_id, status, amount, currency, text, session_id, scope, metadata,
+                                coalesce(octet_length(text), 0) + coalesce(octet_length(metadata::text), 0) as bytes
+                         from user_actions
+                         where tenant = $1 and uid = work.uid and seq = work.seq and occurred_at = work.occurred_at
+                         limit 1) action on true,
+      lateral (select coalesce(bytes, 0) as size) sized) work
+where before < $5
+order by place;
+
+-- name: hold_people
+-- Whoever forgets or erases has these rows locked, so no terms are written behind their back.
+select from users where tenant = $1 and uid = any($2::bigint[]) order by uid for share;
 
 -- name: hold_state
 select state from vector_indexes where generation = $1 for share;
@@ -28,9 +38,14 @@ select state from vector_indexes where generation = $1 for share;
 -- name: done
 -- While another index is being built, it must get these rows too.
 with done as (
-    delete from pending using unnest($3::bigint[], $4::bigint[]) work (uid, seq)
+    delete from pending using unnest($3::bigint[], $4::bigint[], $5::bytea[], $6::bytea[]) work (uid, seq, facts, terms)
     where stage = $1 and tenant = $2 and pending.uid = work.uid and pending.seq = work.seq
-    returning pending.*
+    returning pending.*, work.facts, work.terms
+), entered as (
+    insert into search_terms (tenant, uid, seq, facts, terms)
+    select tenant, uid, seq, facts, terms from done where facts is not null
+    on conflict (tenant, uid, seq) do update set facts = excluded.facts, terms = excluded.terms
+    where (search_terms.facts, search_terms.terms) <> (excluded.facts, excluded.terms)
 )
 insert into pending (stage, tenant, uid, seq, occurred_at)
 select 'rebuild', tenant, uid, seq, occurred_at from done

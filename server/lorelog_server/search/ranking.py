@@ -1,0 +1,154 @@
+"""One score for each memory, from its words, its meaning, its conversation, and who said it when."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+import numpy as np
+
+from lorelog_schemas.entries import microseconds
+from lorelog_schemas.periods import Period
+from lorelog_server.search.corpus import Corpus, Mask, Numbers, Scores
+from lorelog_server.search.gate import Evidence, Scale
+from lorelog_server.search.keywords import Matches
+from lorelog_server.search.question import Question
+
+
+class Weights(NamedTuple):
+    """Scores are in spreads of the model's cosines; see `gate`."""
+
+    keyword: float = 2.0
+    follows: tuple[float, ...] = (0.4, 0.2)  # of the scores of the turns before: an answer follows its question
+    precedes: tuple[float, ...] = (0.2, 0.1)
+    conversation: float = 0.4  # of the best score in it
+    period: float = 3.0
+    speaker: float = 2.0
+    length: float = 0.5
+
+
+WEIGHTS = Weights()
+_SEEDS = 300  # Only the best matches lend their scores to their conversations.
+_EXACT = 100.0
+_FAINT = 1.5  # Without a shared word, a memory that is no closer than this is a stranger.
+_DAY = 86_400_000_000
+_YEARS_BACK = 10
+
+
+class Nearest(NamedTuple):
+    """The memories that are closest in meaning."""
+
+    positions: Numbers
+    cosines: Scores
+    scale: Scale
+
+
+class Ranking(NamedTuple):
+    """The best first. The arrays are parallel."""
+
+    positions: Numbers
+    scores: Scores
+    keyword: Scores
+    context: Scores
+    related: Mask  # False for what merely happens to be nearer than the rest
+    evidence: Evidence
+
+
+def rank(
+    corpus: Corpus,
+    allowed: Mask,
+    question: Question,
+    matches: Matches,
+    nearest: Nearest | None,
+    limit: int,
+    weights: Weights = WEIGHTS,
+) -> Ranking:
+    own, related = weights.keyword * matches.scores, (matches.scores > 0) | (matches.exact > 0)
+    closest = None
+    if nearest is not None and len(nearest.positions):
+        closeness = (nearest.cosines - nearest.scale.mean) / nearest.scale.spread
+        # Those beyond the list count as its last, which is the most that they could be.
+        own[nearest.positions] += closeness - closeness.min() + 1e-6
+        related[nearest.positions[closeness >= _FAINT]] = True
+        closest = float(closeness.max())
+    own += _EXACT * matches.exact
+    if matches.mentions is not None:
+        own[~matches.mentions] = 0
+    seeds = _best(own, np.flatnonzero(own), max(limit, _SEEDS))
+    positions, context, beside = _with_conversations(corpus, allowed, seeds, own, related, weights)
+    scores = own[positions] + context + _circumstances(corpus, positions, question, weights)
+    if matches.mentions is not None:
+        related = matches.mentions
+    best = np.lexsort((-corpus.facts.time[positions], -scores))[:limit]  # The newer of equals comes first.
+    chosen = positions[best]
+    coverage = float(matches.scores.max()) / matches.possible if matches.possible else 0
+    evidence = Evidence(closest, min(coverage, 1), matches.strangers, int(np.count_nonzero(allowed)))
+    keyword = weights.keyword * matches.scores[chosen]
+    return Ranking(chosen, scores[best], keyword, context[best], related[chosen] | beside[best], evidence)
+
+
+def _best(scores: Scores, among: Numbers, count: int) -> Numbers:
+    return among if len(among) <= count else among[np.argpartition(scores[among], -count)[-count:]]
+
+
+def _with_conversations(
+    corpus: Corpus, allowed: Mask, seeds: Numbers, own: Scores, related: Mask, weights: Weights
+) -> tuple[Numbers, Scores, Mask]:
+    """The seeds and the turns around them, what each gains from its conversation, and if it adjoins a related one."""
+    facts = corpus.facts
+    spoken = facts.conversation[seeds] != 0
+    alone = seeds[~spoken]
+    if not spoken.any():
+        return alone, np.zeros(len(alone)), np.zeros(len(alone), bool)
+    turns = _turns(corpus, allowed, facts.conversation[seeds[spoken]])
+    conversation, scores = facts.conversation[turns], np.minimum(own[turns], _EXACT / 10)
+    strong = related[turns] & (scores > 0)
+    lent, beside = np.zeros(len(turns)), np.zeros(len(turns), bool)
+    for gap, (follows, precedes) in enumerate(zip(weights.follows, weights.precedes, strict=True), 1):
+        same = conversation[gap:] == conversation[:-gap]
+        lent[gap:] += follows * scores[:-gap] * same
+        lent[:-gap] += precedes * scores[gap:] * same
+        beside[gap:] |= strong[:-gap] & same
+        beside[:-gap] |= strong[gap:] & same
+    starts = np.flatnonzero(np.append(True, conversation[1:] != conversation[:-1]))
+    best = np.repeat(np.maximum.reduceat(scores, starts), np.diff(starts, append=len(turns)))
+    keep = (lent > 0) | (scores > 0)
+    # What stands alone is its own conversation, or any chat would outrank an equally good note.
+    solo = (weights.conversation + weights.follows[0]) * np.minimum(own[alone], _EXACT / 10)
+    return (
+        np.concatenate([turns[keep], alone]),
+        np.concatenate([(lent + weights.conversation * best)[keep], solo]),
+        np.concatenate([beside[keep], np.zeros(len(alone), bool)]),
+    )
+
+
+def _turns(corpus: Corpus, allowed: Mask, conversations: Numbers) -> Numbers:
+    """Of those conversations and perhaps a few more, each in its order."""
+    facts = corpus.facts
+    wanted = np.zeros(1 << 16, bool)
+    wanted[conversations & 0xFFFF] = True
+    turns = np.flatnonzero(wanted[facts.conversation & 0xFFFF] & allowed & (facts.conversation != 0))
+    return turns[np.lexsort((facts.number[turns], facts.time[turns], facts.conversation[turns]))]
+
+
+def _circumstances(corpus: Corpus, positions: Numbers, question: Question, weights: Weights) -> Scores:
+    facts = corpus.facts
+    # "Yes, exactly!" is close to many questions, and answers few.
+    scores = weights.length * np.log1p(np.minimum(facts.length[positions], 60))
+    if question.speakers:
+        scores += weights.speaker * np.isin(facts.speaker[positions], question.speakers)
+    if question.periods:
+        scores += weights.period * within(facts.time[positions], question.periods)
+    return scores
+
+
+def within(times: Numbers, periods: list[Period]) -> Mask:
+    """People tell of a day on the next one too."""
+    inside = np.zeros(len(times), bool)
+    for period in periods:
+        for back in range(_YEARS_BACK if period.yearly else 1):
+            inside |= (times >= _years_before(period.since, back)) & (times < _years_before(period.until, back) + _DAY)
+    return inside
+
+
+def _years_before(moment: datetime, years: int) -> int:
+    day = min(moment.day, 28) if years and moment.month == 2 else moment.day
+    return microseconds(moment.replace(year=moment.year - years, day=day))
