@@ -35,11 +35,13 @@ def create_app(services: Services, health: Health) -> Litestar:
         return {"status": "ready"}
 
     origins = list(services.settings.section(ApiSettings).api_cors_origins)
+    headers = ["Authorization", "Content-Type", "Last-Event-ID"]
+    cors = CORSConfig(allow_origins=origins, allow_headers=headers, expose_headers=["Retry-After"])
     return Litestar(
         [openapi, alive, ready, *(handler_for(route) if isinstance(route, Route) else route for route in routes)],
         state=State({"services": services}),
         exception_handlers={Exception: problem_response},
-        cors_config=CORSConfig(allow_origins=origins, expose_headers=["Retry-After"]) if origins else None,
+        cors_config=cors if origins else None,
         openapi_config=None,
         logging_config=None,
         debug=False,

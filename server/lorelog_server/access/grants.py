@@ -25,7 +25,7 @@ _PERSONAL = frozenset[Action](
 # These are about the caller's own memory if no one is named, or about everyone's if the caller is no user.
 _EITHER: frozenset[Action] = frozenset({"read", "aggregate", "insights", "targets", "write", "outcome"})
 # These reach beyond the person as far as the policy allows.
-_ACROSS: frozenset[Action] = frozenset({"targets", "write", "outcome"})
+_ACROSS: frozenset[Action] = frozenset({"targets", "insights", "write", "outcome"})
 # These change nothing, so they may run while their audit record is being written.
 _READING: frozenset[Action] = frozenset(
     {"read", "aggregate", "search", "insights", "targets", "profile", "recall", "preferences", "facts", "habits"}

@@ -14,7 +14,7 @@ from lorelog_schemas.api.wire import encode
 from lorelog_schemas.errors import Rejected
 from lorelog_schemas.jsontext import parse_json
 from lorelog_server.access.caller import Caller
-from lorelog_server.access.credentials import authenticate
+from lorelog_server.access.credentials import authenticate, count_request
 from lorelog_server.errors import TooLarge
 from lorelog_server.http.problems import to_problem
 from lorelog_server.http.query import query_fields
@@ -34,8 +34,7 @@ def services_of(scope: Scope) -> Services:
 def handler_for(route: Route) -> HTTPRouteHandler:
     async def handle(request: Http) -> ASGIApp:
         services = services_of(request.scope)
-        caller = await authenticate(services, request.headers.get("authorization"))
-        return await respond(route, services, caller, request)
+        return await respond(route, services, await _caller(route, services, request), request)
 
     return HTTPRouteHandler(route.path, http_method=route.method, status_code=200, opt={"route": route})(handle)
 
@@ -62,6 +61,15 @@ async def read_body(http: Http, limit: int) -> bytes:
             raise too_large
         if not message["more_body"]:
             return bytes(body)
+
+
+async def _caller(route: Route, services: Services, http: Http) -> Caller:
+    authorization = http.headers.get("authorization")
+    if route.query_credential is None or authorization or not (ticket := http.query_params.get("ticket")):
+        return await authenticate(services, authorization)
+    caller = await route.query_credential(services, ticket)
+    count_request(services, caller.credential, caller.user_id)
+    return caller
 
 
 async def _arguments(route: Route, http: Http) -> tuple[Any, ...]:

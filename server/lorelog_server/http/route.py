@@ -6,6 +6,8 @@ from functools import cached_property
 from typing import Any, Literal, get_type_hints
 
 from lorelog_schemas.api.wire import Request
+from lorelog_server.access.caller import Caller
+from lorelog_server.services import Services
 
 MAX_BODY = 1024 * 1024
 
@@ -34,6 +36,8 @@ class Route:
     accepts: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # a raw body's JSON Schema by media type
     produces: str = "application/json"
     headers: Mapping[str, str] = field(default_factory=dict)  # request headers that override a field, by header
+    # For browsers that cannot send a header: reads the query's `ticket`, which the request type must have too.
+    query_credential: Callable[[Services, str], Awaitable[Caller]] | None = None
 
     @cached_property
     def request_type(self) -> type[Request]:
