@@ -2,13 +2,9 @@
 
 import asyncio
 import logging
-import socket
-from contextlib import AbstractContextManager, AsyncExitStack, nullcontext
-from typing import Any
+from contextlib import AsyncExitStack
 
-import uvicorn
-
-from lorelog_schemas.errors import Halt, LorelogError
+from lorelog_schemas.errors import LorelogError
 from lorelog_schemas.settings import Settings
 from lorelog_server.app import create_app
 from lorelog_server.background import in_background

@@ -34,7 +34,9 @@ class _Protocol(HttpToolsProtocol):
     def data_received(self, data: bytes) -> None:
         while self._head is not None and data and not self.transport.is_closing():
             if not (room := MAX_HEAD - self._head):
-                return self._refuse(431, "Request Header Fields Too Large", f"The URL and headers may have at most {MAX_HEAD:,} bytes.")
+                detail = f"The URL and headers may have at most {MAX_HEAD:,} bytes."
+                self._refuse(431, "Request Header Fields Too Large", detail)
+                return
             piece, data = data[:room], data[room:]
             self._head += len(piece)
             super().data_received(piece)
