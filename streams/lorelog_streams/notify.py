@@ -1,4 +1,4 @@
-"""The notify role: from the outbox to `user_memory_update`."""
+"""The notify role: from the outbox to `user_memory_update`, and to webhooks."""
 
 import asyncio
 from contextlib import suppress
@@ -12,6 +12,8 @@ from lorelog_sinks.postgres import outbox
 from lorelog_sinks.postgres.database import Database, listen
 from lorelog_sinks.postgres.installation import load_installation
 from lorelog_sinks.postgres.locks import Lock, try_lock
+from lorelog_sinks.webhooks.dispatcher import Dispatcher
+from lorelog_sinks.webhooks.feed import WebhookFeed
 from lorelog_streams.monitor import monitor
 
 _CHANGES_AT_ONCE = 30_000
@@ -24,6 +26,13 @@ async def run(settings: Settings, health: Health) -> None:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(monitor(settings, database))
             tasks.create_task(health.persist(partial(_announce, settings, health, database, sender)))
+            tasks.create_task(_deliver_webhooks(settings))
+
+
+async def _deliver_webhooks(settings: Settings) -> None:
+    """With connections and a lock of its own, so that it goes on while Kafka is down."""
+    async with Database(settings, "webhooks") as database:
+        await Health("webhooks").persist(Dispatcher(settings, database).run)
 
 
 async def _announce(settings: Settings, health: Health, database: Database, sender: Sender) -> None:
@@ -33,12 +42,14 @@ async def _announce(settings: Settings, health: Health, database: Database, send
             health.ready()
             await database.evict_frozen()
             await asyncio.sleep(_POLL_SECONDS)
-        woken = asyncio.Event()
+        woken, feed = asyncio.Event(), WebhookFeed()
+        await feed.follow(db)
         await listen(db, outbox.CHANNEL, lambda _: woken.set())
         while True:
             woken.clear()
             unsent = await outbox.oldest_unsent(db, _CHANGES_AT_ONCE)
             if unsent.ids:
+                await feed.enqueue(db, unsent)
                 await sender.send(settings.changes_topic, unsent.keys, unsent.values)
                 await outbox.mark_sent(db, unsent)
                 metrics.NOTIFICATIONS.inc(len(unsent.keys))
