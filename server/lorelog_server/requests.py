@@ -17,10 +17,14 @@ def to_request(fields: Any, kind: type[T], *, from_text: bool = False) -> T:
         raise Rejected("the request must be a JSON object")
     cleaned = {scrub(name): _clean(name, value) for name, value in fields.items()}
     try:
-        return msgspec.convert(cleaned, kind, strict=not from_text)
+        request = msgspec.convert(cleaned, kind, strict=not from_text)
     except msgspec.ValidationError as error:
         problem, _, path = str(error).partition(" - at `$.")
         raise Rejected(f"`{path}: {problem}" if path else problem) from None
+    # msgspec reads the text "null" as None, which would drop a filter without a word.
+    if from_text and (dropped := [name for name in cleaned if getattr(request, name, "") is None]):
+        raise Rejected(f"`{dropped[0]}` may be left out, but may not be null")
+    return request
 
 
 def _clean(name: str, value: Any) -> Any:

@@ -27,9 +27,18 @@ class _Server(uvicorn.Server):
 
 
 class _Protocol(HttpToolsProtocol):
-    """uvicorn would collect headers without end, from a client that has shown no credential yet."""
+    """uvicorn would wait for headers for ever and take any amount, from a client that has shown no credential yet."""
 
     _head: int | None = 0  # bytes so far; None while the body arrives
+    _patience: asyncio.TimerHandle | None = None
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._await_head(True)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._await_head(False)
+        super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
         while self._head is not None and data and not self.transport.is_closing():
@@ -43,8 +52,13 @@ class _Protocol(HttpToolsProtocol):
         if data and not self.transport.is_closing():
             super().data_received(data)
 
+    def on_message_begin(self) -> None:
+        self._await_head(True)
+        super().on_message_begin()
+
     def on_headers_complete(self) -> None:
         self._head = None
+        self._await_head(False)
         super().on_headers_complete()
 
     def on_message_complete(self) -> None:
@@ -53,6 +67,11 @@ class _Protocol(HttpToolsProtocol):
 
     def send_400_response(self, msg: str) -> None:
         self._refuse(400, "Bad Request", "The request is not valid HTTP. A URL must be percent-encoded UTF-8.")
+
+    def _await_head(self, awaited: bool) -> None:
+        if self._patience is not None:
+            self._patience.cancel()
+        self._patience = self.loop.call_later(_IDLE_SECONDS, self.transport.close) if awaited else None
 
     def _refuse(self, status: int, title: str, detail: str) -> None:
         body = encode(Problem("about:blank", title, status, detail))
