@@ -56,6 +56,8 @@ async def newest_actions(
     if before is not None:
         at, event_id = args.add(before[0]), args.add(before[1])
         parts.append(f"a.occurred_at <= {at} and (a.occurred_at < {at} or a.event_id < {event_id})")
+    if visible.others is None and not visible.uids:
+        return []
     if filters.event_id is not None:
         parts.append(visible.condition(args))
         statement, choice = "by_id", args.add(ledger_keys(hasher, tenant, listed(filters.event_id)))
@@ -66,7 +68,14 @@ async def newest_actions(
         parts.append(visible.condition(args))
         statement, choice = "of_tenant", ""
     sql = SQL[statement].format(columns=COLUMNS, choice=choice, condition=" and ".join(parts), limit=args.add(limit))
-    return [to_action(row, tenant) for row in await db.fetch(sql, *args)]
+    # A target has an index of its own, and there the planner knows best.
+    walk = statement != "of_tenant" and filters.target_id is None
+    if walk:
+        await db.execute(SQL["plan_as_walk"])
+    rows = await db.fetch(sql, *args)
+    if walk:
+        await db.execute(SQL["plan_freely"])
+    return [to_action(row, tenant) for row in rows]
 
 
 def ledger_keys(hasher: Hasher, tenant: Tenant, event_ids: Collection[str]) -> list[str]:

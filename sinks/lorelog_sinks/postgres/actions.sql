@@ -13,8 +13,14 @@ from (select a.*
 order by a.occurred_at desc, a.event_id desc;
 
 -- name: of_tenant
+-- No index orders a whole tenant, because ingest would pay for it. So months are read, newest first, until there is enough.
 select {columns}
-from (select * from user_actions a where {condition} order by a.occurred_at desc, a.event_id desc limit {limit}) a
+from (select a.*
+      from generate_series(date_trunc('month', now() + interval '1 day'), 'epoch', interval '-1 month') month,
+           lateral (select * from user_actions a
+                    where a.occurred_at >= month and a.occurred_at < month + interval '1 month' and {condition}
+                    order by a.occurred_at desc, a.event_id desc limit {limit}) a
+      limit {limit}) a
 order by a.occurred_at desc, a.event_id desc;
 
 -- name: by_id
@@ -24,3 +30,13 @@ from (select distinct * from locate_events({choice}::uuid[])) place,
      lateral (select * from user_actions a
               where a.uid = place.uid and a.occurred_at = place.occurred_at and {condition} offset 0) a
 order by a.occurred_at desc, a.event_id desc limit {limit};
+
+-- name: plan_as_walk
+-- The planner reckons with an average user, and would sort all rows of one who has millions. And planning anew for
+-- each call costs more than the query, with years of partitions.
+set local enable_sort = off; set local enable_seqscan = off; set local enable_bitmapscan = off;
+set local plan_cache_mode = force_generic_plan;
+
+-- name: plan_freely
+set local enable_sort to default; set local enable_seqscan to default; set local enable_bitmapscan to default;
+set local plan_cache_mode to default;
