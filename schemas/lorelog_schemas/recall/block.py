@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Literal, NamedTuple, get_args
 
 from lorelog_schemas.jsontext import encode_json
@@ -26,7 +25,10 @@ _HEADINGS: dict[Part, dict[Language, str]] = {
     "fact": {"en": "Facts:", "zh": "事实："},
     "habit": {"en": "Habits:", "zh": "习惯："},
     "timeline": {"en": "Timeline, newest first:", "zh": "时间线（从新到旧）："},
-    "period": {"en": "In the period asked about:", "zh": "所问时段："},
+    "period": {
+        "en": "The latest in the period asked about; do not count from these:",
+        "zh": "所问时段内最新的记录（勿据此计数）：",
+    },
     "similar": {"en": "Similar cases:", "zh": "相似案例："},
     "relevant": {"en": "Notes and messages:", "zh": "相关记录："},
     "recent": {"en": "Recent activity:", "zh": "最近动态："},
@@ -35,6 +37,7 @@ _BLOCK = re.compile(f"{OPEN}.*?(?:{CLOSE}|\\Z)", re.DOTALL)
 _BARE = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.:@/-]{0,47}")
 # Markup, what other readers take for the end of a line, and what hides text or turns it round.
 _UNSAFE = re.compile("[<>＜＞\x7f-\x9f\u200b\u2028-\u202e\u2066-\u2069\U000e0000-\U000e007f]")
+_WITHIN_WORD = re.compile(r"[A-Za-z0-9_.,/-]{2}")
 _LONGEST_VALUE = 200
 _SHORTEST_EXCERPT = 20
 _ALWAYS_ALLOWED = 400  # tokens for one line; a larger budget gives a line a third of itself
@@ -46,17 +49,22 @@ class Line(NamedTuple):
     part: Part
     head: str
     text: str | None = None
+    details: tuple[str, ...] = ()  # made like `head`, and added as far as there is room
 
 
-@dataclass
-class Block:
+class Written(NamedTuple):
+    text: str
+    tokens: int
+    whole: bool
+
+
+class Block(NamedTuple):
     context: str
-    written: dict[int, str]  # what went in, by the line's index
+    written: dict[int, Written]  # by the line's index
 
 
-def quote(value: object) -> str:
+def quote(text: str) -> str:
     """A JSON string on one line, which can neither end its quotes nor hold a tag."""
-    text = value if isinstance(value, str) else encode_json(value).decode()
     return _UNSAFE.sub(_escape, encode_json(text).decode())
 
 
@@ -82,32 +90,43 @@ def write_block(lines: Sequence[Line], order: Sequence[int], language: Language,
     room = max_tokens - estimate_tokens("\n".join([*frame, CLOSE]))
     if room < 0:
         return Block("", {})
-    written: dict[int, str] = {}
+    written: dict[int, Written] = {}
     opened: set[Part] = {"notice"}
     for index in order:
         line = lines[index]
         heading = 0 if line.part in opened else estimate_tokens(_HEADINGS[line.part][language]) + 1
-        if text := _fitted(line, min(room - heading - 1, max(max_tokens // 3, _ALWAYS_ALLOWED))):
-            written[index] = text
+        if fitted := _fitted(line, min(room - heading - 1, max(max_tokens // 3, _ALWAYS_ALLOWED))):
+            written[index] = fitted
             opened.add(line.part)
-            room -= heading + estimate_tokens(text) + 1
+            room -= heading + fitted.tokens + 1
     for part in get_args(Part):
-        if own := [written[index] for index in sorted(written) if lines[index].part == part]:
+        if own := [written[index].text for index in sorted(written) if lines[index].part == part]:
             frame += own if part == "notice" else [_HEADINGS[part][language], *own]
     return Block("\n".join([*frame, CLOSE]), written)
 
 
-def _fitted(line: Line, room: int) -> str | None:
-    head = line.head if line.part == "notice" else f"- {line.head}"
-    if (room := room - estimate_tokens(head)) < 0:
+def _fitted(line: Line, room: int) -> Written | None:
+    text = line.head if line.part == "notice" else f"- {line.head}"
+    if (tokens := estimate_tokens(text)) > room:
         return None
-    if line.text is None:
-        return head
-    length = min(len(line.text), 4 * room)
-    while length >= min(len(line.text), _SHORTEST_EXCERPT):
-        excerpt = f" {quote(_cut(line.text, length))}"
-        if (cost := estimate_tokens(excerpt)) <= room:
-            return head + excerpt
+    whole = True
+    if line.text is not None:
+        if (excerpt := _excerpt(line.text, room - tokens)) is None:
+            return None
+        text, tokens, whole = text + excerpt.text, tokens + excerpt.tokens, excerpt.whole
+    for detail in line.details:
+        if tokens + (cost := estimate_tokens(f" {detail}")) > room:
+            return Written(text, tokens, False)
+        text, tokens = f"{text} {detail}", tokens + cost
+    return Written(text, tokens, whole)
+
+
+def _excerpt(text: str, room: int) -> Written | None:
+    length = min(len(text), 4 * room)
+    while length >= min(len(text), _SHORTEST_EXCERPT):
+        quoted = f" {quote(_cut(text, length))}"
+        if (cost := estimate_tokens(quoted)) <= room:
+            return Written(quoted, cost, length == len(text))
         length = min(length - 1, length * room // cost)
     return None
 
@@ -117,7 +136,7 @@ def _cut(text: str, length: int) -> str:
         return text
     # Half of a number or an id would read as another one.
     end = length
-    while end > length // 2 and _BARE.fullmatch(text[end - 1 : end + 1].replace(",", "0").replace(".", "0")):
+    while end > length // 2 and _WITHIN_WORD.fullmatch(text, end - 1, end + 1):
         end -= 1
     return text[:end] + "…"
 

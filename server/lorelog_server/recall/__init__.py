@@ -1,0 +1,1 @@
+"""The profile, and what a request brings to mind."""

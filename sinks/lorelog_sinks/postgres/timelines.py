@@ -1,0 +1,33 @@
+"""What happened to a target."""
+
+from collections.abc import Sequence
+
+from lorelog_schemas.api.actions import Action
+from lorelog_schemas.events import Tenant
+from lorelog_sinks.postgres.actions import COLUMNS, Position, to_action
+from lorelog_sinks.postgres.database import Connection
+from lorelog_sinks.postgres.filters import Arguments, Visibility
+from lorelog_sinks.postgres.statements import load_statements
+
+SQL = load_statements(__file__)
+
+
+async def timelines(
+    db: Connection,
+    tenant: Tenant,
+    visible: Visibility,
+    target_ids: Sequence[str],
+    limit: int,
+    *,
+    before: Position | None = None,
+    with_status: bool = False,
+) -> list[Action]:
+    """For each target in turn its newest events, or with `with_status` the newest that have one."""
+    args = Arguments([target_ids, limit])
+    parts = [visible.condition(args)]
+    if before is not None:
+        parts.append(f"(a.occurred_at, a.event_id) < ({args.add(before[0])}, {args.add(before[1])})")
+    if with_status:
+        parts.append("a.status is not null")
+    rows = await db.fetch(SQL["timelines"].format(columns=COLUMNS, condition=" and ".join(parts)), *args)
+    return [to_action(row, tenant) for row in rows]

@@ -1,0 +1,70 @@
+"""Counts and sums of stored events."""
+
+from decimal import Decimal
+
+from lorelog_schemas.api.actions import Filters
+from lorelog_schemas.api.answers import AggregateRequest, Total
+from lorelog_schemas.api.wire import Amount
+from lorelog_schemas.events import Tenant
+from lorelog_schemas.hashing import Hasher
+from lorelog_schemas.money import average
+from lorelog_sinks.postgres.actions import ledger_keys
+from lorelog_sinks.postgres.database import Connection, Row
+from lorelog_sinks.postgres.filters import Arguments, Visibility, filter_condition, listed
+from lorelog_sinks.postgres.grouping import Grouping, Place, grouping, prepare_scan
+from lorelog_sinks.postgres.statements import load_statements
+
+SQL = load_statements(__file__)
+
+
+async def totals(
+    db: Connection,
+    hasher: Hasher,
+    tenant: Tenant,
+    visible: Visibility,
+    request: AggregateRequest,
+    limit: int,
+    after: Place | None,
+) -> tuple[list[tuple[Total, Place]], int]:
+    """The groups in order of key and currency, and how many events match in all. `db` is the reader."""
+    args = Arguments()
+    group = grouping(request.group_by, args)
+    chosen = _chosen(hasher, tenant, visible, request, request.last, args)
+    after_key, after_currency = map(args.add, after or ("", ""))
+    sql = SQL["totals"].format(
+        value=group.value,
+        key=group.key,
+        chosen=chosen,
+        after_key=after_key,
+        after_currency=after_currency,
+        limit=args.add(limit),
+    )
+    await prepare_scan(db, tenant)
+    rows = await db.fetch(sql, *args)
+    found = [(_total(row, group, tenant), (row["key_place"], row["currency_place"])) for row in rows]
+    return found, rows[0]["in_all"] if rows else 0
+
+
+def _chosen(
+    hasher: Hasher, tenant: Tenant, visible: Visibility, filters: Filters, last: int | None, args: Arguments
+) -> str:
+    condition = filter_condition(filters, tenant.zone, args)
+    newest = "" if last is None else SQL["newest"].format(last=args.add(last))
+    if filters.event_id is not None:
+        statement, choice = "by_id", args.add(ledger_keys(hasher, tenant, listed(filters.event_id)))
+    elif visible.others is None and last is not None:
+        statement, choice = "by_member", args.add(visible.uids)
+    else:
+        statement, choice = "all", ""
+    return SQL[statement].format(choice=choice, condition=f"{visible.condition(args)} and {condition}", newest=newest)
+
+
+def _total(row: Row, group: Grouping, tenant: Tenant) -> Total:
+    key, since, until = group.describe(row["key"], tenant)
+    mean = average(row["sum"], row["amounts"]) if row["amounts"] else None
+    total, mean, least, most = map(_amount, (row["sum"], mean, row["min"], row["max"]))
+    return Total(key, row["currency"], row["count"], total, mean, least, most, since, until)
+
+
+def _amount(value: Decimal | None) -> Amount | None:
+    return None if value is None else Amount(value)
