@@ -9,7 +9,7 @@ import msgspec
 
 from lorelog_schemas.api.knowledge import Basis, FactKind
 from lorelog_schemas.jsontext import encode_json
-from lorelog_schemas.knowledge.names import entity_key, plain
+from lorelog_schemas.knowledge.names import entity_key, plain, predicate_key
 from lorelog_schemas.knowledge.predicates import is_many_valued, kind_of, slot
 from lorelog_schemas.knowledge.settings import KnowledgeSettings
 from lorelog_schemas.times import parse_time, to_utc
@@ -85,7 +85,7 @@ def to_claim(
 def _fact(
     metadata: Mapping[str, Any], text: str, comparable: str, quote: str | None, rules: KnowledgeSettings
 ) -> tuple[str, Content]:
-    subject, predicate = metadata["subject"], plain(metadata["predicate"].replace("-", " "))
+    subject, predicate = metadata["subject"], predicate_key(metadata["predicate"])
     many, kind = metadata.get("many"), metadata.get("kind")
     many = many if isinstance(many, bool) else is_many_valued(predicate, rules)
     kind = kind if kind in get_args(FactKind) else kind_of(predicate)

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Set
-from unicodedata import normalize
+
+from lorelog_schemas.terms import bigrams, normalize, runs, stem, words
 
 LONGEST_NAME = 512
 _GAPS = re.compile(r"[\s_]+")
@@ -12,18 +13,22 @@ _FILLERS = frozenset({"a", "an", "and", "are", "for", "in", "is", "my", "of", "o
 
 def plain(text: str) -> str:
     """Without differences of case, width and spacing."""
-    return _GAPS.sub(" ", normalize("NFKC", text).casefold()).strip()
+    return _GAPS.sub(" ", normalize(text).casefold()).strip()
 
 
 def entity_key(name: str) -> str:
     return _ARTICLE.sub("", plain(name[:LONGEST_NAME]))
 
 
+def predicate_key(predicate: str) -> str:
+    return plain(predicate.replace("-", " "))
+
+
 def keywords(text: str) -> set[str]:
     folded = plain(text)
-    found = {word for word in re.findall("[a-z0-9]+", folded) if word not in _FILLERS}
-    for run in re.findall("[\u3400-\u9fff]+", folded):
-        found.update(map(str.__add__, run, run[1:]) if len(run) > 1 else run)
+    found = {stem(word) for word in words(folded) if word not in _FILLERS}
+    for run in runs(folded):
+        found.update(bigrams(run) if len(run) > 1 else run)
     return found
 
 

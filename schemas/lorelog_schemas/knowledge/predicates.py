@@ -1,9 +1,9 @@
-"""Which facts can hold together, and what kind each is. Predicates are given as `names.plain` writes them."""
+"""Which facts can hold together, and what kind each is. Predicates are given as `predicate_key` writes them."""
 
 import re
 
 from lorelog_schemas.api.knowledge import FactKind
-from lorelog_schemas.knowledge.names import plain
+from lorelog_schemas.knowledge.names import predicate_key
 from lorelog_schemas.knowledge.settings import KnowledgeSettings
 
 _DEMAND = r"(needs?|requires?|must)\b.*|需要.*|必须.*|要求|须|需"
@@ -36,9 +36,9 @@ _QUANTITY = re.compile(
 
 
 def is_many_valued(predicate: str, rules: KnowledgeSettings) -> bool:
-    if predicate in map(plain, rules.single_valued_predicates):
+    if predicate in map(predicate_key, rules.single_valued_predicates):
         return False
-    return predicate in map(plain, rules.many_valued_predicates) or bool(_MANY.fullmatch(predicate))
+    return predicate in map(predicate_key, rules.many_valued_predicates) or bool(_MANY.fullmatch(predicate))
 
 
 def slot(predicate: str, thing: str) -> str:
