@@ -135,12 +135,12 @@ def _chance_of_following(days: list[_Day], gaps: list[tuple[float, float]], late
     behind = sum(before <= after and before <= span for before, after in gaps)
     if ahead <= 2 * behind:
         return 1
-    # How often it comes anyway: before the first action (rounded well up, since it rests on few days), or at that
-    # time on nearby working days.
+    # How often it comes anyway: before the first action, or at that time on nearby working days. Few days stand
+    # behind these shares, so each sign of a shared sitting counts twice.
     shifts = (-3, -2, -1, 1, 2, 3)
     others = [day.moment + by * _DAY for day in days for by in shifts if (day.weekday + by - 1) % 7 < _WORKDAYS]
     anyway = max(
-        (sum(before <= span for before, _ in gaps) * 1.5 + 2) / (len(gaps) + 2),
+        (sum((before <= span) + (before <= _HOUR) for before, _ in gaps) + 1) / (len(gaps) + 2),
         (sum(_gaps(later, moment)[1] <= span for moment in others) + 1) / (len(others) + 2),
     )
     followed = sum(after <= span for _, after in gaps)
