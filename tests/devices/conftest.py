@@ -42,4 +42,4 @@ def connect():
 @pytest.fixture
 def receive():
     with ExitStack() as stack:
-        yield lambda *args: stack.enter_context(closing(Receiver(*args)))
+        yield lambda *args, **options: stack.enter_context(closing(Receiver(*args, **options)))

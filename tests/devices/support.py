@@ -22,7 +22,7 @@ class Device:
     def __init__(self, credential, last_event_id=None, **query):
         self.changes, self.cursors, self.heartbeats, self.cursor = [], [], 0, last_event_id
         headers = credential.headers | ({"Last-Event-ID": last_event_id} if last_event_id else {})
-        self._http = httpx.Client(base_url=credential.api.url, timeout=120, trust_env=False, verify=False)
+        self._http = httpx.Client(base_url=credential.api.url, timeout=120, trust_env=False)
         request = self._http.build_request("GET", "/v1/changes/stream", params=query, headers=headers)
         self.response = self._http.send(request, stream=True)
         assert self.response.status_code == 200, self.response.read()
@@ -104,7 +104,7 @@ class Received(NamedTuple):
 class Receiver:
     """A loopback server. `answer(request)` gives the status, and optionally headers and a body."""
 
-    def __init__(self, answer=lambda _: (200,)):
+    def __init__(self, answer=lambda _: (200,), host="127.0.0.1"):
         self.answer, self.requests, self.accepted, self.connections = answer, [], [], 0
         receiver = self
 
@@ -133,8 +133,8 @@ class Receiver:
             def log_message(self, *_):
                 pass
 
-        self.server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self.server.server_port}/hook"
+        self.server = ThreadingHTTPServer((host, 0), Handler)
+        self.url = f"http://{host}:{self.server.server_port}/hook"
         threading.Thread(target=self.server.serve_forever, args=(0.05,), daemon=True).start()
 
     def wait(self, count):

@@ -13,7 +13,7 @@ def test_every_device_of_the_user_hears_and_no_other(api, tenant, connect):
     phone, pc = connect(tenant.token()), connect(tenant.token())
     colleague, namesake = connect(tenant.token("li_nan")), connect(other.token())
 
-    ids = tenant.store({"target_id": "a\n\ndata: {}"}, {})
+    ids = tenant.store({"target_id": "a\n\ndata: \u2028\x85{}"}, {})
     [theirs], [foreign] = tenant.store({"user_id": "li_nan"}), other.store({})
 
     assert phone.wait(2) == pc.wait(2) == poll(tenant.token())[0]

@@ -152,13 +152,16 @@ class Hub:
             return False
         if stream.place.is_erased(head):
             stream.announce_erasure()
-        elif head.person == handle_of(stream.grant) and self._is_trusted(stream.decided_at):
+        elif head.person == handle_of(stream.grant) and self._is_trusted(stream):
             return True
         stream.renew()
         return False
 
-    def _is_trusted(self, decided_at: float) -> bool:
-        return decided_at > max(self.doubted_at, time.monotonic() - self.options.stream_decision_age)
+    def _is_trusted(self, stream: Stream) -> bool:
+        """A renewed decision serves one read however long it took, or a busy gateway would renew for ever."""
+        renewed, stream.renewed = stream.renewed, False
+        recent = renewed or time.monotonic() - stream.decided_at < self.options.stream_decision_age
+        return recent and stream.decided_at > self.doubted_at
 
     def _choose(self, moved: list[tuple[Stream, Head]]) -> list[tuple[Stream, Head]]:
         """Streams that keep up go first, so a crowd that is catching up does not delay them."""

@@ -57,7 +57,8 @@ async def _renew(services: Services, hub: Hub, stream: Stream) -> None:
     else:
         changed = handle_of(grant) != handle_of(stream.grant)
         hub.remove(stream)
-        stream.grant, stream.decided_at, stream.stale = grant, asked_at, False
+        stream.grant, stream.decided_at, stream.stale, stream.renewed = grant, asked_at, False, True
+        stream.known = stream.known._replace(version=-1)  # so that the next tick reads, and uses `renewed` up
         if changed and grant.person is None:
             stream.beat()
         hub.add(stream)

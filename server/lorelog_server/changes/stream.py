@@ -15,6 +15,8 @@ from lorelog_sinks.metrics.devices import STREAMS_ENDED
 from lorelog_sinks.postgres.changelog import NOBODY, Head, Known, Logged
 
 _encode = msgspec.json.Encoder().encode
+# JSON may hold these as they are, but some clients split lines at them.
+_LINE_ENDS = [(character.encode(), b"\\u%04x" % ord(character)) for character in "\x85\u2028\u2029"]
 
 
 class Stream:
@@ -35,6 +37,7 @@ class Stream:
         self.sending_since: float | None = None
         self.task: asyncio.Task[object] | None = None  # the one that sends
         self.stale = False  # It gets nothing until its grant is renewed.
+        self.renewed = False
         self.ended: str | None = None
 
     @property
@@ -82,6 +85,8 @@ class Stream:
         return seal(self._services, self.grant, self.place).encode()
 
     def _queue(self, frames: bytes) -> None:
+        for character, escaped in _LINE_ENDS:
+            frames = frames.replace(character, escaped)
         self.unsent += frames
         self.queued_at = time.monotonic()
         self.woken.set()
