@@ -68,8 +68,9 @@ async def connect_bare(_, url, tokens, tally):
 
 
 async def connect_views(stack, url, tokens, tally):
-    from lorelog import AsyncClient
     from lorelog.view import AsyncSyncedView
+
+    from lorelog import AsyncClient
 
     async def connect(token):
         client = await stack.enter_async_context(AsyncClient(url, token))
@@ -82,7 +83,7 @@ async def connect_views(stack, url, tokens, tally):
 
 
 async def main():
-    order, tally = json.loads(input()), Tally()
+    order, tally = json.loads(await asyncio.to_thread(input)), Tally()
     async with AsyncExitStack() as stack:
         await (connect_views if order["sdk"] else connect_bare)(stack, order["url"], order["tokens"], tally)
         print("null", flush=True)
