@@ -117,9 +117,10 @@ def test_a_large_batch(tenant):
         (b"\xff", 400, "UTF-8"),
         (b"[" * 100_000, 400, "nested"),
         (b"[" + b"{}," * 10_000 + b"{}]", 413, "10,000 events"),
+        (b"[" + b"0.5," * 2_000_000 + b"0]", 413, "1,000,000 commas"),
         (b" " * (17 << 20), 413, "16,777,216 bytes"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_bad_body_is_refused_with_its_cause(tenant, body, status, cause):
     response = tenant.admin.request("POST", "/v1/events", content=body)

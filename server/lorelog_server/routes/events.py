@@ -1,5 +1,6 @@
 """Writing events, and looking up what became of one."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -14,7 +15,7 @@ from lorelog_server.access.caller import Caller
 from lorelog_server.access.grants import Grant, authorize
 from lorelog_server.background import in_background
 from lorelog_server.commits import Commits
-from lorelog_server.errors import NotFound
+from lorelog_server.errors import NotFound, TooLarge
 from lorelog_server.http.route import Route
 from lorelog_server.services import Services
 from lorelog_server.writing import write_events
@@ -23,6 +24,7 @@ from lorelog_sinks.postgres.fates import letters_about
 from lorelog_sinks.postgres.ledger import find_entries
 
 MAX_BODY = 16 * 1024 * 1024
+MAX_VALUES = 1_000_000
 
 
 @asynccontextmanager
@@ -37,11 +39,20 @@ async def post_events(services: Services, caller: Caller, request: WriteRequest,
     Check each item's `status`: one rejected event does not fail the call. With `wait`, the answer comes after the
     commit, so that a following read sees the events.
     """
-    events = parse_json(body)
+    events = await _parse(body)
     if not isinstance(events, dict | list):
         raise Rejected("the body must be an event, or an array of events")
     batch = events if isinstance(events, list) else [events]
     return Written(await write_events(services, caller, batch, wait=request.wait))
+
+
+async def _parse(body: bytes) -> object:
+    if len(body) <= MAX_VALUES:
+        return parse_json(body)
+    # Millions of tiny values would take seconds, and twenty times the body's size in memory.
+    if sum(map(body.count, b",[{")) > MAX_VALUES:
+        raise TooLarge(f"A body may have at most {MAX_VALUES:,} commas and opening brackets. Send smaller batches.")
+    return await asyncio.to_thread(parse_json, body)
 
 
 async def event_fate(services: Services, caller: Caller, request: FateRequest) -> Fate:
