@@ -73,7 +73,7 @@ class Backlog:
         watched = [psutil.Process(pid) for pid in processes]
         before, idle, start = _cpu(watched), psutil.cpu_times().idle, time.monotonic()
         self._producer.commit_transaction()
-        end = self._wait(stored)
+        end = self._wait(stored, watched)
         idle = (psutil.cpu_times().idle - idle) / (time.monotonic() - start) / psutil.cpu_count()
         spent = [round((now - was) / count * 1e6, 1) for now, was in zip(_cpu(watched), before, strict=True)]
         return Timing(count / (end - start), spent, idle)
@@ -88,12 +88,15 @@ class Backlog:
             fingerprint ^= hashed
         assert (len(announced), fingerprint) == (self.count, self._fingerprint), "notifications differ from events"
 
-    def _wait(self, stored):
+    def _wait(self, stored, watched):
         kafka, topic = self._deployment.kafka, self._deployment.settings.changes_topic
         consumer = kafka.consumer()
         partitions = [TopicPartition(topic, number) for number in kafka.partitions(topic)]
 
         def finished():
+            if any(process.status() == psutil.STATUS_ZOMBIE for process in watched):
+                logs = (log.read_text(errors="replace")[-3000:] for log in self._deployment.folder.glob("*.log"))
+                raise SystemExit("A process has ended.\n" + "\n".join(logs))
             now = time.monotonic()
             sent = sum(consumer.get_watermark_offsets(tp, 30)[1] for tp in partitions)
             return sent >= self.count and (stored is None or stored() >= self.count) and now

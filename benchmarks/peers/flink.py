@@ -19,17 +19,18 @@ def create(name, columns, options):
     tables.execute_sql(f"create table {name} ({columns}) with ({listed})")
 
 
-configuration = Configuration.from_dict(
-    {
-        "parallelism.default": given["PEER_PARALLELISM"],
-        "pipeline.object-reuse": "true",
-        "pipeline.jars": ";".join(jar.as_uri() for jar in Path(given["PEER_JARS"]).glob("*.jar")),
-        "execution.checkpointing.interval": "30s",
-        "execution.checkpointing.dir": Path(given["HOME"], "flink").as_uri(),
-        "table.exec.state.ttl": "1h",
-        **dict.fromkeys(["rest.bind-address", "jobmanager.bind-host", "taskmanager.bind-host"], "127.0.0.1"),
-    }
-)
+settings = {
+    "parallelism.default": given["PEER_PARALLELISM"],
+    "pipeline.object-reuse": "true",
+    "pipeline.jars": ";".join(jar.as_uri() for jar in Path(given["PEER_JARS"]).glob("*.jar")),
+    "execution.checkpointing.interval": "30s",
+    "execution.checkpointing.dir": Path(given["HOME"], "flink").as_uri(),
+    "table.exec.state.ttl": "1h",
+    **dict.fromkeys(["rest.bind-address", "jobmanager.bind-host", "taskmanager.bind-host"], "127.0.0.1"),
+}
+configuration = Configuration()
+for option, value in settings.items():
+    configuration.set_string(option, value)
 tables = TableEnvironment.create(EnvironmentSettings.new_instance().with_configuration(configuration).build())
 
 login = "org.apache.flink.kafka.shaded.org.apache.kafka.common.security.plain.PlainLoginModule"

@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import json
+import logging
 import os
 import signal
 import subprocess
@@ -33,6 +34,7 @@ from tests.support.servers import CACHE
 from tests.support.waiting import eventually
 
 ROOT = Path(__file__).parents[2]
+logging.getLogger("aiokafka").setLevel(logging.ERROR)
 _numbers = itertools.count(1)
 
 

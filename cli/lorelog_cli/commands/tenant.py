@@ -6,7 +6,9 @@ from lorelog_cli.output import AsJson, show, show_items
 from lorelog_cli.running import with_database
 from lorelog_schemas.events import Tenant
 from lorelog_schemas.settings import Settings
+from lorelog_sinks.postgres.audit import record_operator
 from lorelog_sinks.postgres.database import Database
+from lorelog_sinks.postgres.keys import create_key
 from lorelog_sinks.postgres.tenants import all_tenants, create_tenant
 
 app = typer.Typer(help="Create and list tenants.")
@@ -24,7 +26,9 @@ def create(
     async def work(_: Settings, database: Database) -> dict[str, str | None]:
         async with database.transaction() as db:
             tenant = await create_tenant(db, name, timezone, currency)
-            return _fields(tenant)
+            key = await create_key(db, tenant, "admin")
+            await record_operator(db, tenant, "create_key", key.key_id)
+            return _fields(tenant) | {"api_key": key.api_key, "key_id": key.key_id}
 
     show(with_database(work), as_json)
 

@@ -133,8 +133,7 @@ async def _transaction(db: Connection, begin: str) -> AsyncIterator[None]:
         await db.execute(begin)
         yield
     except BaseException:
-        with suppress(*_DRIVER_ERRORS):
-            await db.execute("rollback", timeout=_CONNECT_SECONDS)
+        await _answers(db, "rollback")
         raise
     await db.execute("commit")
 
@@ -152,17 +151,25 @@ async def _translate(error: Exception, db: Connection | None, url_setting: str) 
         return Halt(f"The database lacks a table ({error}). Run `lorelog migrate`.")
     if db is None or isinstance(error, OSError) or state.startswith(_PASSING_STATES) or not await _answers(db):
         if db is not None:
-            with suppress(asyncpg.InterfaceError):
-                db.terminate()
+            _terminate(db)
         detail = str(error).partition("\n")[0] or type(error).__name__  # Further lines may quote a row.
         return Unavailable(f"PostgreSQL ({setting}) is not available: {detail}")
     raise error
 
 
-async def _answers(db: Connection) -> bool:
-    """A lost connection shows as nearly any error, even while `is_closed` denies it."""
+async def _answers(db: Connection, statement: str = "select") -> bool:
+    """Closes the connection if not. A lost one shows as nearly any error, even while `is_closed` denies it."""
     try:
-        await db.execute("select", timeout=_CONNECT_SECONDS)
+        async with asyncio.timeout(_CONNECT_SECONDS):  # The driver's own does not cover waiting for a cancellation.
+            await db.execute(statement)
+    except asyncpg.InFailedSQLTransactionError:
+        return True
     except _DRIVER_ERRORS:
+        _terminate(db)
         return False
     return True
+
+
+def _terminate(db: Connection) -> None:
+    with suppress(asyncpg.InterfaceError):  # The pool has taken it back already.
+        db.terminate()

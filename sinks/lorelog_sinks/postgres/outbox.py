@@ -8,6 +8,7 @@ import msgspec
 
 from lorelog_schemas.changes import Change, change_key
 from lorelog_schemas.events import Tenant
+from lorelog_schemas.hints import hints
 from lorelog_sinks.postgres.database import Connection
 from lorelog_sinks.postgres.people import Person, advance
 from lorelog_sinks.postgres.statements import load_statements
@@ -27,7 +28,7 @@ class Unsent(NamedTuple):
 async def announce(db: Connection, changes: Sequence[Change]) -> None:
     """Call with the persons locked, so that each person's rows are numbered in the order of their versions."""
     keys = [change_key(change.tenant_id, change.person) for change in changes]
-    await db.execute(SQL["add"], len(changes), msgspec.msgpack.encode((keys, _encode_lines(changes))))
+    await db.execute(SQL["add"], len(changes), msgspec.msgpack.encode((keys, _encode_lines(changes))), hints(changes))
 
 
 async def record_change(

@@ -1,6 +1,6 @@
 -- name: add
 with added as (insert into outbox (count, changes) values ($1, $2))
-select pg_notify('lorelog_outbox', '');
+select pg_notify('lorelog_outbox', $3);
 
 -- name: oldest
 -- At least one row, and further ones up to a number of changes.
