@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
@@ -35,8 +35,12 @@ class PoolSettings(Section, frozen=True):
 class Database:
     """Pools that connect on first use. Whatever may pass by itself is raised as `Unavailable`."""
 
-    def __init__(self, settings: Settings, name: str) -> None:
+    def __init__(
+        self, settings: Settings, name: str, on_connect: Callable[[Connection], Awaitable[None]] | None = None
+    ) -> None:
+        """`on_connect` sees each new connection before it is used, and may refuse it."""
         self._settings = settings
+        self._on_connect = on_connect
         self._name = f"lorelog {name}"
         self._pools: dict[str, asyncpg.Pool[Row]] = {}
 
@@ -79,6 +83,8 @@ class Database:
         db = None
         try:
             db = await asyncpg.connect(self._settings.require(url_setting), **self._options())
+            if self._on_connect:
+                await self._on_connect(db)
             yield db
         except _DRIVER_ERRORS as error:
             raise await _translate(error, db, url_setting) from error
@@ -111,6 +117,7 @@ class Database:
             self._settings.require(url_setting),
             min_size=0,
             max_size=self._settings.section(PoolSettings).database_pool_size,
+            init=self._on_connect,
             reset=_keep,
             **self._options(),
         )
