@@ -1,5 +1,6 @@
 """From bytes to an `Event`. Other spellings are reshaped, and then pass the same strict decoder."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -12,7 +13,7 @@ from lorelog_schemas.jsontext import TOO_DEEP, UNSTORABLE, encode_json, exact_nu
 from lorelog_schemas.times import parse_time
 
 _FIELDS = frozenset(Event.__struct_fields__)
-_REQUIRED = ("event_id", "tenant_id", "user_id", "action_type", "timestamp")
+REQUIRED = ("event_id", "tenant_id", "user_id", "action_type", "timestamp")
 _NAMES = ("event_id", "tenant_id", "user_id", "action_type", "target_id", "status", "currency", "session_id", "scope")
 _NUL = b"\\u0000"
 _strict = msgspec.json.Decoder(Event, float_hook=exact_number).decode
@@ -20,26 +21,41 @@ _strict = msgspec.json.Decoder(Event, float_hook=exact_number).decode
 
 def decode(raw: bytes | None) -> Event:
     """Raises `Rejected`, and nothing else, whatever the bytes."""
+    check_size(raw or b"")
+    return decode_strict(raw) or to_event(parse_record(raw))
+
+
+def decode_strict(raw: bytes | None) -> Event | None:
+    """The quick way, for an event that is spelled just as the schema has it."""
+    if not raw or len(raw) > MAX_EVENT_BYTES or _NUL in raw:
+        return None
+    try:
+        return _strict(raw)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError, Rejected):
+        return None
+
+
+def parse_record(raw: bytes | str | None) -> dict[str, Any]:
     if not raw:
         raise Rejected("the record is empty")
-    if len(raw) > MAX_EVENT_BYTES:
-        raise _too_large(raw)
-    if _NUL not in raw:
-        try:
-            return _strict(raw)
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError, Rejected):
-            pass
-    return to_event(parse_json(raw))
+    return require_object(parse_json(raw))
 
 
-def to_event(fields: Any) -> Event:
-    """The event that a parsed JSON value describes."""
+def require_object(fields: Any) -> dict[str, Any]:
     if not isinstance(fields, dict):
         raise Rejected("an event must be a JSON object")
+    return fields
+
+
+def is_complete(fields: dict[str, Any]) -> bool:
+    return all(map(fields.__contains__, REQUIRED))
+
+
+def to_event(fields: Any, extras: Iterable[tuple[str, Any]] = ()) -> Event:
+    """The event that a parsed JSON value describes. `extras` join its metadata, and have first call on a name."""
     try:
-        raw = _encode_storable(_reshape(fields))
-        if len(raw) > MAX_EVENT_BYTES:
-            raise _too_large(raw)
+        raw = _encode_storable(_reshape(require_object(fields), extras))
+        check_size(raw)
         return _strict(raw)
     except RecursionError:
         raise Rejected(f"`metadata` is {TOO_DEEP}") from None
@@ -48,24 +64,26 @@ def to_event(fields: Any) -> Event:
         raise Rejected(f"`{path}: {problem}" if path else problem) from None
 
 
-def _too_large(raw: bytes) -> Rejected:
-    return Rejected(
-        f"the event has {len(raw):,} bytes; the limit, `text` and `metadata` included, is {MAX_EVENT_BYTES:,}"
-    )
+def check_size(raw: bytes) -> None:
+    if len(raw) > MAX_EVENT_BYTES:
+        raise Rejected(
+            f"the event has {len(raw):,} bytes; the limit, `text` and `metadata` included, is {MAX_EVENT_BYTES:,}"
+        )
 
 
-def _reshape(fields: dict[str, Any]) -> dict[str, Any]:
+def _reshape(fields: dict[str, Any], extras: Iterable[tuple[str, Any]]) -> dict[str, Any]:
     shaped = {name: value for name, value in fields.items() if name in _FIELDS and value is not None and value != ""}
-    for name in _REQUIRED:
+    for name in REQUIRED:
         if name not in shaped:
             raise Rejected(f"`{name}` is missing")
     for name in _NAMES:
         if type(shaped.get(name)) is int:
             shaped[name] = str(shaped[name])
     shaped["timestamp"] = parse_time(shaped["timestamp"], "timestamp")
-    shaped["metadata"] = metadata = dict(_object(fields, "metadata"))
+    shaped["metadata"] = metadata = {}
+    own = *_object(fields, "metadata").items(), *_object(fields, "metadata_json").items()
     unknown = {name: value for name, value in fields.items() if name not in _FIELDS and name != "metadata_json"}
-    for name, value in (*_object(fields, "metadata_json").items(), *unknown.items()):
+    for name, value in (*extras, *own, *unknown.items()):
         while metadata.setdefault(name, value) != value:
             name += "_"  # Both values are kept.
     return shaped
@@ -104,11 +122,14 @@ class Origin(NamedTuple):
 
 
 def origin_of(raw: bytes | None) -> Origin:
-    fields = timestamp = None
-    with suppress(Rejected):
-        fields = parse_json(raw or b"")
-    if not isinstance(fields, dict):
+    try:
+        return origin_in(parse_record(raw))
+    except Rejected:
         return Origin()
+
+
+def origin_in(fields: dict[str, Any]) -> Origin:
+    timestamp = None
     with suppress(Rejected):
         timestamp = parse_time(fields.get("timestamp"), "timestamp")
     return Origin(_id(fields.get("tenant_id")), _id(fields.get("user_id")), _id(fields.get("event_id")), timestamp)

@@ -1,11 +1,13 @@
 """The state of the pipeline, measured from outside its workers so that it stays true when they are dead."""
 
 import time
+from collections.abc import Iterable
 
 import msgspec
 
 from lorelog_schemas.errors import Unavailable
 from lorelog_schemas.settings import Settings
+from lorelog_schemas.sources.topics import source_topics
 from lorelog_sinks.kafka.inspector import Inspector, Span
 from lorelog_sinks.postgres.backlog import read_backlog
 from lorelog_sinks.postgres.checkpoints import find_source, topic_checkpoints
@@ -37,6 +39,10 @@ class Status(msgspec.Struct):
     pending_embeddings: int | None = None
     pending_derivations: int | None = None
     problems: list[str] = []
+
+
+async def read_topics(database: Database, inspector: Inspector, topics: Iterable[str]) -> list[PartitionStatus]:
+    return [status for topic in topics for status in await read_partitions(database, inspector, topic)]
 
 
 async def read_partitions(database: Database, inspector: Inspector, topic: str) -> list[PartitionStatus]:
@@ -71,7 +77,7 @@ async def read_status(settings: Settings, database: Database, inspector: Inspect
     status = Status()
     try:
         # Upstream first: work that moves on meanwhile is then counted twice, and never missed.
-        partitions = await read_partitions(database, inspector, settings.events_topic)
+        partitions = await read_topics(database, inspector, source_topics(settings))
         status.lag = sum(partition.lag for partition in partitions)
         status.oldest_waiting_seconds = max(partition.oldest_seconds for partition in partitions)
         status.problems += [f"Partition {p.partition} of `{p.topic}`: {p.problem}." for p in partitions if p.problem]

@@ -9,6 +9,7 @@ from functools import partial
 from lorelog_schemas.errors import Halt, Unavailable
 from lorelog_schemas.records import Batch
 from lorelog_schemas.settings import Settings
+from lorelog_schemas.sources.topics import source_topics
 from lorelog_sinks.health import Health
 from lorelog_sinks.kafka.inspector import Inspector
 from lorelog_sinks.metrics import pipeline as metrics
@@ -26,10 +27,11 @@ _TICK_SECONDS = 0.25
 
 
 async def run(settings: Settings, health: Health) -> None:
+    topics = list(source_topics(settings))  # First, so that a faulty file stops the start even in an outage.
     async with Database(settings, "ingest") as database, Inspector(settings) as inspector:
         installation = await health.persist(partial(load_installation, database))
         with tempfile.TemporaryDirectory(prefix="lorelog-") as folder:
-            feed = BatchFeed(settings, [settings.events_topic], folder)
+            feed = BatchFeed(settings, topics, folder)
             ingest = Ingest(settings, database, installation.hasher, feed.recent)
             await Worker(settings, health, database, inspector, feed, ingest).run()
 
@@ -58,7 +60,8 @@ class Worker:
         self._quiet_ticks = 0  # Counted and not timed, so that a process that was frozen does not think itself stuck.
 
     async def run(self) -> None:
-        await self._health.persist(partial(self._source, self._settings.events_topic, 0))
+        for topic in self._ingest.readers:
+            await self._health.persist(partial(self._source, topic, 0))
         try:
             await self._feed.start(self._prepare)
             async with asyncio.TaskGroup() as tasks:
@@ -72,7 +75,8 @@ class Worker:
 
     async def _prepare(self, delivery: Delivery) -> None:
         if self._feed.is_current(delivery):
-            prepared = await self._health.persist(partial(self._ingest.prepare, delivery.batch.records))
+            batch = delivery.batch
+            prepared = await self._health.persist(partial(self._ingest.prepare, batch.topic, batch.records))
             await self._queue.join()
             self._queue.put_nowait((delivery, prepared))
 

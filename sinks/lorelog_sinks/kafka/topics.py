@@ -7,6 +7,7 @@ from aiokafka.errors import KafkaError, TopicAlreadyExistsError, for_code
 
 from lorelog_schemas.errors import Halt, Unavailable
 from lorelog_schemas.settings import Settings
+from lorelog_schemas.sources.topics import source_topics
 
 
 def table_topic(settings: Settings) -> str:
@@ -19,7 +20,7 @@ def required_topics(settings: Settings) -> dict[str, tuple[int, dict[str, str]]]
     # With the broker's clock, a backfill is not deleted on arrival, and "published before an erasure" can be trusted.
     stamped = {"message.timestamp.type": "LogAppendTime"}
     return {
-        settings.events_topic: (settings.topic_partitions, stamped),
+        **dict.fromkeys(source_topics(settings), (settings.topic_partitions, stamped)),
         settings.changes_topic: (settings.topic_partitions, {}),
         settings.journal_topic: (1, stamped | {"retention.ms": "-1", "retention.bytes": "-1"}),
         table_topic(settings): (1, {"cleanup.policy": "compact"}),

@@ -10,6 +10,7 @@ from lorelog_schemas.errors import Unavailable
 from lorelog_schemas.hashing import Hasher
 from lorelog_schemas.records import Batch, Record
 from lorelog_schemas.settings import Settings
+from lorelog_schemas.sources.topics import readers
 from lorelog_sinks.postgres import checkpoints, dead_letters, ledger
 from lorelog_sinks.postgres.database import Connection, Database
 from lorelog_sinks.postgres.directory import Directory
@@ -34,6 +35,7 @@ class Recent(Protocol):
 
 
 class Prepared(NamedTuple):
+    topic: str
     records: Sequence[Record]
     directory: Directory  # what they were checked against
     candidates: list[Candidate]
@@ -53,6 +55,7 @@ class Ingest:
     def __init__(self, settings: Settings, database: Database, hasher: Hasher, recent: Recent | None = None) -> None:
         self._database = database
         self._hasher = hasher
+        self.readers = readers(settings, hasher)  # by topic
         self._summarized = frozenset(settings.embed_action_types)
         self._recent: Recent = dict[bytes, bytes]() if recent is None else recent
         self._directory = Directory(database, hasher)
@@ -63,15 +66,15 @@ class Ingest:
         self._directory = Directory(self._database, self._hasher, revision)
         self._recent.clear()
 
-    async def prepare(self, records: Sequence[Record]) -> Prepared:
+    async def prepare(self, topic: str, records: Sequence[Record]) -> Prepared:
         directory, intake = self._directory, Intake(self._hasher)
         for start in range(0, len(records), _SLICE):
-            decoded = intake.decode(records[start : start + _SLICE])
+            decoded = intake.decode(self.readers[topic], records[start : start + _SLICE])
             await directory.learn_tenants({event.tenant_id for _, event in decoded})
             intake.admit(decoded, directory.tenants)
             await asyncio.sleep(0)
         await directory.learn_months({(c.event.timestamp.year, c.event.timestamp.month) for c in intake.candidates})
-        return Prepared(records, directory, intake.candidates, intake.refusals)
+        return Prepared(topic, records, directory, intake.candidates, intake.refusals)
 
     async def store(self, source: int, batch: Batch, prepared: Prepared) -> tuple[int | None, Counter[str]]:
         """Stores the batch only if it starts at the checkpoint. Returns the checkpoint as it then is, and outcomes.
@@ -93,12 +96,12 @@ class Ingest:
                 self._remember(prepared, written)
                 return batch.end, written.outcomes
 
-    async def replay(self, source: int, partition: int, ids: Sequence[int]) -> Counter[str]:
+    async def replay(self, topic: str, source: int, partition: int, ids: Sequence[int]) -> Counter[str]:
         """Gives dead letters of one partition another try, in their original positions."""
         while True:
             async with self._database.writer() as db:
                 letters = await dead_letters.load_records(db, ids)
-            prepared = await self.prepare(letters)
+            prepared = await self.prepare(topic, letters)
             async with self._attempt():
                 async with self._transaction(prepared) as db:
                     if await dead_letters.lock(db, ids) != len(letters):
@@ -111,7 +114,9 @@ class Ingest:
                 return written.outcomes
 
     async def _current(self, prepared: Prepared) -> Prepared:
-        return prepared if prepared.directory is self._directory else await self.prepare(prepared.records)
+        if prepared.directory is self._directory:
+            return prepared
+        return await self.prepare(prepared.topic, prepared.records)
 
     @asynccontextmanager
     async def _attempt(self) -> AsyncIterator[None]:

@@ -6,12 +6,13 @@ from typing import Literal
 
 import msgspec
 
-from lorelog_schemas.decoding import Origin, decode, origin_of
+from lorelog_schemas.decoding import Origin
 from lorelog_schemas.errors import Rejected
 from lorelog_schemas.events import Event, Tenant
 from lorelog_schemas.hashing import Hasher
 from lorelog_schemas.records import Record
 from lorelog_schemas.rules import MAX_AHEAD, content, normalize
+from lorelog_schemas.sources.reader import Reader
 
 Kind = Literal["invalid", "unknown_tenant", "conflict"]
 
@@ -43,13 +44,13 @@ class Intake:
         self.candidates: list[Candidate] = []
         self.refusals: list[Refusal] = []
 
-    def decode(self, records: Iterable[Record]) -> list[tuple[Record, Event]]:
-        decoded = []
+    def decode(self, reader: Reader, records: Iterable[Record]) -> list[tuple[Record, Event]]:
+        decoded, quickly = [], reader.decode_quickly
         for record in records:
             try:
-                decoded.append((record, decode(record.value)))
+                decoded.append((record, quickly(record.value) or reader.decode(record)))
             except Rejected as error:
-                self.refusals.append(Refusal(record, "invalid", str(error), origin_of(record.value)))
+                self.refusals.append(Refusal(record, "invalid", str(error), reader.origin(record)))
         return decoded
 
     def admit(self, decoded: Iterable[tuple[Record, Event]], tenants: Mapping[str, Tenant]) -> None:

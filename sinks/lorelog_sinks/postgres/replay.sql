@@ -1,0 +1,2 @@
+-- name: topic
+select topic from sources where id = $1;
