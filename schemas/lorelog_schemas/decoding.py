@@ -80,7 +80,8 @@ def _reshape(fields: dict[str, Any], extras: Iterable[tuple[str, Any]]) -> dict[
         if type(shaped.get(name)) is int:
             shaped[name] = str(shaped[name])
     shaped["timestamp"] = parse_time(shaped["timestamp"], "timestamp")
-    shaped["metadata"] = metadata = {}
+    metadata: dict[str, Any] = {}
+    shaped["metadata"] = metadata
     own = *_object(fields, "metadata").items(), *_object(fields, "metadata_json").items()
     unknown = {name: value for name, value in fields.items() if name not in _FIELDS and name != "metadata_json"}
     for name, value in (*extras, *own, *unknown.items()):

@@ -9,6 +9,7 @@ from lorelog_schemas.errors import Unavailable
 from lorelog_schemas.settings import Settings
 from lorelog_schemas.sources.topics import source_topics
 from lorelog_sinks.kafka.inspector import Inspector, Span
+from lorelog_sinks.knowledge.extractions import count_extractions
 from lorelog_sinks.postgres.backlog import read_backlog
 from lorelog_sinks.postgres.checkpoints import find_source, topic_checkpoints
 from lorelog_sinks.postgres.database import Database
@@ -38,6 +39,8 @@ class Status(msgspec.Struct):
     pending_notifications: int | None = None
     pending_embeddings: int | None = None
     pending_derivations: int | None = None
+    pending_extractions: int | None = None
+    failed_extractions: int | None = None
     problems: list[str] = []
 
 
@@ -87,6 +90,7 @@ async def read_status(settings: Settings, database: Database, inspector: Inspect
         async with database.writer() as db:
             tenant = None if tenant_id is None else (await require_tenant(db, tenant_id)).id
             status.events, status.dead_letters, waiting = await read_backlog(db, tenant, tenant_id)
+            status.pending_extractions, status.failed_extractions = await count_extractions(db, tenant)
         status.pending_notifications = waiting["notify"].size
         status.pending_embeddings = waiting["index"].size
         status.pending_derivations = waiting["derive"].size

@@ -92,7 +92,7 @@ def _flat(table: dict[str, Any]) -> Iterator[tuple[str, Any]]:
 
 
 def _choices(target: str, paths: object) -> list[str]:
-    listed = paths if isinstance(paths, list) else [paths]
+    listed: list[Any] = paths if isinstance(paths, list) else [paths]
     if not all(isinstance(path, str) for path in listed):
         raise Rejected(f"`fields.{target}` must be a path in quotes, or a list of them. Fixed values are `constants`.")
     return listed
