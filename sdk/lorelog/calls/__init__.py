@@ -1,0 +1,1 @@
+"""Each call of the API, written once for both clients."""
