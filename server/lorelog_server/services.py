@@ -49,7 +49,7 @@ async def open_services(settings: Settings) -> AsyncIterator[Services]:
     async with (
         Database(settings, "api") as database,
         Policy(settings.require("opa_url"), options.opa_timeout) as policy,
-        Sender(settings) as sender,
+        Sender(settings, options.api_kafka_timeout) as sender,
         aclosing(Auditor(database)) as audit,
     ):
         installation = await load_installation(database)

@@ -24,7 +24,8 @@ def test_every_route_has_an_entry():
     app = create_app(SimpleNamespace(settings=Settings()), Health("api"))
     entered = {(entry.method, entry.path) for entry in ENTRIES} | {("any", entry.path) for entry in ENTRIES}
     served = {(method, route.path) for route in app.routes for method in route.methods - {"OPTIONS"} or {"any"}}
-    assert not served - entered, "add these to a file in tests/api/matrix/"
+    missing = sorted(served - entered)
+    assert not missing, f"add these to a file in tests/api/matrix/: {missing}"
 
 
 @pytest.mark.parametrize("entry", ENTRIES, ids=lambda entry: f"{entry.method} {entry.path}")

@@ -15,7 +15,9 @@ def stores():
 @pytest.fixture(scope="module")
 def fragile(servers, stores):
     other = {"LORELOG_OPA_URL": servers.variables["LORELOG_OPA_URL"]}
-    with deployment(stores, vectors=False, other=other, api_wait_timeout=1, opa_timeout=30) as made:
+    with deployment(
+        stores, vectors=False, other=other, api_kafka_timeout=10, api_wait_timeout=1, opa_timeout=30
+    ) as made:
         yield Api(made)
 
 
@@ -30,7 +32,7 @@ def test_a_wait_that_times_out_says_accepted_and_the_event_arrives_later(fragile
 
 def test_without_kafka_writes_get_a_503_and_reads_go_on(fragile, stores):
     admin = fragile.tenant().admin
-    admin.write({}, wait=False)
+    eventually(lambda: admin.request("POST", "/v1/events", json=event(None)).status_code == 200)
     stores.stop("kafka", kill=True)
     refused = admin.request("POST", "/v1/events", json=event(None))
     assert (refused.status_code, refused.headers["retry-after"]) == (503, "2")

@@ -100,7 +100,7 @@ def ok(response):
 
 @pytest.fixture(scope="session")
 def shared_api(servers):
-    with deployment(servers, api_wait_timeout=90, opa_timeout=30) as made:
+    with deployment(servers, api_kafka_timeout=60, api_wait_timeout=90, opa_timeout=30) as made:
         yield Api(made, "ingest", "notify")
 
 
