@@ -1,0 +1,1 @@
+"""Forgetting and erasure, as the API does them."""

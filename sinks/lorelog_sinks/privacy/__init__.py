@@ -1,0 +1,1 @@
+"""Links, export, forgetting, erasure and retention, and the journal that carries them over a restore."""
