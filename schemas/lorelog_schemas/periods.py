@@ -1,7 +1,7 @@
 """The days, months and other periods that a question names, in English or Chinese."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from datetime import date, datetime, time, timedelta
 from typing import NamedTuple
 
@@ -18,9 +18,11 @@ _DIGITS = dict(zip("一二三四五六七八九两", [*range(1, 10), 2], strict=
 _MONTHS_IN = {"month": 1, "月": 1, "quarter": 3, "季度": 3, "year": 12, "年": 12}
 _DAYS_IN = {"day": 1, "天": 1, "week": 7, "周": 7, "星期": 7}
 _STEPS_BACK = {"this": 0, "本": 0, "这": 0, "今": 0, "last": 1, "上": 1, "去": 1, "昨": 1, "上上": 2, "前": 2}
+_HINT = re.compile(r"[0-9年月周天季期]|day|week|month|quarter|year|" + "|".join(name[:3] for name in _MONTHS))
 _MOST_PERIODS = 16
 
 Days = tuple[date, date]
+Mention = tuple[dict[str, str], Callable[[dict[str, str], date], Days]]  # its parts, and what reads them
 
 
 class Period(NamedTuple):
@@ -32,7 +34,7 @@ class Period(NamedTuple):
 def named_periods(text: str, now: datetime) -> list[Period]:
     """`now` is in the zone that the asker means."""
     periods = []
-    for found, read in _mentions(normalize(text).casefold()):
+    for found, read in _mentions(text)[0]:
         try:
             days = read(found, now.date())
         except (ValueError, OverflowError):
@@ -42,12 +44,20 @@ def named_periods(text: str, now: datetime) -> list[Period]:
     return list(dict.fromkeys(periods))[:_MOST_PERIODS]
 
 
-def _mentions(text: str) -> Iterator[tuple[dict[str, str], Callable[[dict[str, str], date], Days]]]:
+def without_periods(text: str) -> str:
+    """The rest of the text, normalized and in lower case."""
+    return _mentions(text)[1]
+
+
+def _mentions(text: str) -> tuple[list[Mention], str]:
     """Longer forms come first, and use up their words."""
-    for pattern, read in _FORMS:
+    text = normalize(text).casefold()
+    mentions: list[Mention] = []
+    for pattern, read in _FORMS if _HINT.search(text) else ():
         if matches := list(pattern.finditer(text)):
-            yield from (({name: part for name, part in match.groupdict().items() if part}, read) for match in matches)
+            mentions += [({name: part for name, part in match.groupdict().items() if part}, read) for match in matches]
             text = pattern.sub("|", text)
+    return mentions, text
 
 
 def _calendar(found: dict[str, str], today: date) -> Days:

@@ -1,10 +1,12 @@
 """Which events can be searched, and the texts that stand for each."""
 
+import re
 from collections.abc import Container
 
 from lorelog_schemas.events import PERSONAL_TYPES, Event
 
 _LONGEST_SPEAKER = 64
+_TRANSCRIPT = re.compile(r"([A-Z][a-z]{1,20}(?: [A-Z][a-z]{1,20})?|[\u4e00-\u9fff]{2,3})(?:: |：)")
 
 
 def is_searchable(event: Event, summarized_types: Container[str]) -> bool:
@@ -31,8 +33,12 @@ def keyword_text(event: Event) -> str:
 
 
 def speaker(event: Event) -> str:
-    name = event.metadata.get("speaker") if event.action_type == "message" else None
-    return name.strip() if isinstance(name, str) and len(name) <= _LONGEST_SPEAKER else ""
+    """Who said a message, by its metadata or as a transcript shows it."""
+    if event.action_type != "message":
+        return ""
+    if isinstance(name := event.metadata.get("speaker"), str):
+        return name.strip() if len(name) <= _LONGEST_SPEAKER else ""
+    return label[1] if (label := _TRANSCRIPT.match(event.text or "")) else ""
 
 
 def _summary(event: Event) -> str:

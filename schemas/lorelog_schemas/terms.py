@@ -41,6 +41,15 @@ _NO_ID = re.compile(
     """,
     re.I | re.X,
 )
+# "What did I buy?" is answered by "I bought", which a stemmer cannot know. Ambiguous forms are left out.
+_IRREGULAR = """become:became begin:began,begun break:broke,broken bring:brought build:built buy:bought catch:caught
+    child:children choose:chose,chosen come:came draw:drew,drawn drink:drank drive:drove,driven eat:ate,eaten feel:felt
+    find:found fly:flew,flown forget:forgot,forgotten get:got,gotten give:gave,given go:went,gone grow:grew,grown
+    hear:heard hold:held keep:kept know:knew,known learn:learnt lend:lent lose:lost make:made man:men meet:met pay:paid
+    ride:rode run:ran say:said see:saw,seen sell:sold send:sent sing:sang,sung sleep:slept speak:spoke,spoken
+    spend:spent steal:stole,stolen swim:swam take:took,taken teach:taught tell:told think:thought wear:wore,worn
+    win:won withdraw:withdrew,withdrawn woman:women write:wrote,written"""
+_REGULAR = {form: base for base, forms in (verb.split(":") for verb in _IRREGULAR.split()) for form in forms.split(",")}
 _stem = Stemmer.Stemmer("english", 0).stemWord
 
 
@@ -58,9 +67,11 @@ def index_terms(text: str) -> list[str]:
     for run in runs(folded):
         terms += run
         terms += bigrams(run)
-    for code in codes(folded):
+    for code in (found := codes(folded)):
         terms.append(EXACT + code)
         terms += _parts(code)
+    if found and not folded.isascii():
+        terms += sorted(set(found).difference(terms))  # those that run on from letters of another alphabet
     return terms
 
 
@@ -92,7 +103,7 @@ def bigrams(run: str) -> Iterator[str]:
 
 
 def stem(word: str) -> str:
-    return _stem(word) if word.isalpha() and len(word) <= _LONGEST_WORD else word
+    return _stem(_REGULAR.get(word, word)) if word.isalpha() and len(word) <= _LONGEST_WORD else word
 
 
 def _parts(code: str) -> Iterator[str]:

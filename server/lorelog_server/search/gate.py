@@ -13,10 +13,16 @@ import numpy as np
 from lorelog_sinks.encoder import Encoder
 from lorelog_sinks.vectors.interface import Vectors
 
-_THRESHOLD = 1.0
-_COVERAGE_WEIGHT = 4.0
-_STRANGER_WEIGHT = 3.0
-_KEYWORDS_ALONE = 0.3
+# Distances are in spreads above the mean.
+_AMONG_FEW = 1.85  # how close the nearest of very few memories must be
+_AMONG_MANY = 4.3  # and the nearest of hundreds, one of which is always rather close by chance
+_MANY = 500
+_STANDING_OUT = 3.2  # This far ahead of the rest is enough, as for one note among a thousand orders.
+_FOR_WORDS = 2.5  # what it is worth to have all the query's words
+_FOR_DATE = 0.5
+_AGAINST_STRANGERS = 2.2
+_ENOUGH_WORDS = 0.85
+_WORDS_ALONE = 0.25
 
 
 class Scale(NamedTuple):
@@ -43,20 +49,24 @@ class Calibration:
 class Evidence(NamedTuple):
     """What speaks for a search having found something."""
 
-    closeness: float | None  # of the nearest memory, in spreads above the mean; None if meaning could not be searched
-    coverage: float  # the best keyword score, as a share of the possible one
+    closeness: float | None  # of the nearest memory; None if meaning could not be searched
+    crowd: float  # the closeness of the last of the nearest
+    coverage: float  # the greatest share of the query's words that one memory has
     strangers: float  # the share of the query's names that no memory has
+    dated: bool  # It names a period, and there are memories of it.
     memories: int
 
 
 def passes(evidence: Evidence) -> bool:
+    if evidence.coverage >= _ENOUGH_WORDS:
+        return True
     if evidence.closeness is None:
-        return evidence.coverage >= _KEYWORDS_ALONE
-    luck = math.sqrt(2 * math.log(evidence.memories))
-    return evidence.coverage >= 0.8 or (
-        evidence.closeness - luck + _COVERAGE_WEIGHT * evidence.coverage - _STRANGER_WEIGHT * evidence.strangers
-        >= _THRESHOLD
-    )
+        return evidence.coverage >= _WORDS_ALONE
+    many = min(math.log(evidence.memories, _MANY), 1)
+    needed = min(_AMONG_FEW + (_AMONG_MANY - _AMONG_FEW) * many**2, max(evidence.crowd, 0) + _STANDING_OUT)
+    # A name's absence says little of a few memories, and nothing of those in another language.
+    doubt = _AGAINST_STRANGERS * evidence.strangers * many if evidence.coverage else 0
+    return evidence.closeness + _FOR_WORDS * evidence.coverage + _FOR_DATE * evidence.dated - doubt >= needed
 
 
 def _spread(vectors: Vectors) -> float:

@@ -8,13 +8,15 @@ from lorelog_server.search.corpus import Corpus, Mask, Numbers, Postings, Scores
 from lorelog_server.search.question import Question
 
 _K1, _B = 0.9, 0.4
+_LONGEST = 5  # times the mean; a word still counts in a very long text
+_COMMON = 0.2  # what a word that every memory has still covers
 _POSTINGS_AT_MOST = 200_000  # Past this, the commonest terms are left out: they cost the most and say the least.
 
 
 class Matches(NamedTuple):
     scores: Scores  # 1 is about what one word earns that no other memory has
-    possible: float  # the score of a memory that had every word of the query
-    exact: Scores  # how many of the query's exact terms each has
+    coverage: float  # the greatest share of the query's words that one memory has, rare ones counting more
+    exact: Numbers  # above 0 for one that has an id of the query, and highest if that is its target
     mentions: Mask | None  # those with one of the query's ids; None if it has none
     strangers: float  # the share of the query's names that no memory has
 
@@ -29,30 +31,28 @@ def match(corpus: Corpus, allowed: Mask, question: Question) -> Matches:
     def tally(terms: list[int]) -> Numbers:
         return np.bincount(_positions(occurrences(terms)), minlength=size)
 
-    scores, possible = _bm25(corpus, allowed, count, occurrences(list(question.weights)), question)
+    scores, coverage = _bm25(corpus, allowed, count, occurrences(list(question.weights)), question)
+    exact, mentions = tally(question.exact), tally(question.ids) > 0 if question.ids else None
     strangers = [not len(postings) for postings in occurrences(question.names)]
-    return Matches(
-        scores,
-        possible,
-        tally(question.exact).astype(np.float64),
-        tally(question.ids) > 0 if question.ids else None,
-        sum(strangers) / max(len(strangers), 1),
-    )
+    unknown = sum(strangers) / max(len(strangers), 1)
+    return Matches(scores, coverage, exact if mentions is None else exact + mentions, mentions, unknown)
 
 
 def _bm25(corpus: Corpus, allowed: Mask, count: int, found: list[Postings], question: Question) -> tuple[Scores, float]:
     if not found:
         return np.zeros(len(corpus)), 0
     frequencies = np.array([len(postings) for postings in found])
-    rarity = np.log1p((count - frequencies + 0.5) / (frequencies + 0.5)) / np.log1p((count - 0.5) / 1.5)
-    weights = np.fromiter(question.weights.values(), np.float64) * np.minimum(rarity, 1)
     used = _affordable(frequencies)
+    frequencies, weights = frequencies[used], np.fromiter(question.weights.values(), np.float64)[used]
+    rarity = np.minimum(np.log1p((count - frequencies + 0.5) / (frequencies + 0.5)) / np.log1p((count - 0.5) / 1.5), 1)
     postings = np.concatenate([found[term] for term in used.tolist()])
     positions, counts, lengths = positions_of(postings), counts_of(postings), corpus.facts.length
-    mean_length = max(float(lengths.sum(where=allowed)) / count, 1)
-    saturation = counts * (_K1 + 1) / (counts + _K1 * (1 - _B + _B / mean_length * lengths[positions]))
-    earned = np.repeat(weights[used], frequencies[used]) * saturation
-    return np.bincount(positions, earned, len(corpus)).astype(np.float64, copy=False), float(weights[used].sum())
+    relative = np.minimum(lengths[positions] / max(float(lengths.sum(where=allowed)) / count, 1), _LONGEST)
+    saturation = counts * (_K1 + 1) / (counts + _K1 * (1 - _B + _B * relative))
+    scores = np.bincount(positions, np.repeat(weights * rarity, frequencies) * saturation, len(corpus))
+    shares = weights * (_COMMON + rarity)
+    covered = np.bincount(positions, np.repeat(shares / shares.sum(), frequencies), 1)
+    return scores.astype(np.float64, copy=False), float(covered.max())
 
 
 def _affordable(frequencies: Numbers) -> Numbers:

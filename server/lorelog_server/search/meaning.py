@@ -7,11 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from lorelog_schemas.searchable import embedded_text
-from lorelog_server.search.corpus import Corpus, Mask, Numbers, Scores
+from lorelog_server.search.corpus import Numbers, Scores
+from lorelog_server.search.inquiry import Inquiry
+from lorelog_server.search.ranking import NEAREST, best_of
 from lorelog_server.search.shelves import Shelf
 from lorelog_sinks.encoder import Encoder
-from lorelog_sinks.postgres.database import Database
 from lorelog_sinks.postgres.embedding_queue import load_events
+from lorelog_sinks.postgres.search import Standing
 from lorelog_sinks.vectors.interface import Hit, Key, Vectors, VectorStore
 from lorelog_sinks.vectors.rules import MOST_HITS
 
@@ -24,11 +26,12 @@ class Near(NamedTuple):
     cosines: Scores
 
     def joined(self, other: "Near") -> "Near":
-        """Each position once."""
-        if not len(other.positions):
-            return self
-        positions, first = np.unique(np.concatenate([self.positions, other.positions]), return_index=True)
-        return Near(positions, np.concatenate([self.cosines, other.cosines])[first])
+        """Each position once, and the nearest first."""
+        positions, cosines = np.append(self.positions, other.positions), np.append(self.cosines, other.cosines)
+        if len(self.positions):
+            positions, first = np.unique(positions, return_index=True)
+            cosines = cosines[first]
+        return Near(positions, cosines).best(len(positions))
 
     def best(self, count: int) -> "Near":
         chosen = np.argsort(-self.cosines, kind="stable")[:count]
@@ -38,59 +41,76 @@ class Near(NamedTuple):
 NOTHING = Near(np.empty(0, np.int64), np.empty(0))
 
 
-class StoredVectors(NamedTuple):
-    store: VectorStore
-    tenant: int
-    corpus: Corpus
-    vector: Vectors
-
-    async def nearest(self, allowed: Mask, count: int) -> Near:
-        """The store knows neither permissions nor filters. It is asked for more, or else about each allowed key."""
-        size, candidates = len(self.corpus), int(np.count_nonzero(allowed))
-        limit = count if candidates == size else 2 * count * size // candidates
-        while limit <= min(candidates, MOST_HITS) or candidates == size:
-            hits = await self.store.search(self.tenant, self.corpus.uids, self.vector, limit)
-            near = self._placed(hits, allowed)
-            if len(hits) < limit or len(near.positions) >= count or candidates == size:
-                return near.best(count)
-            limit *= 8
-        return await self.among(np.flatnonzero(allowed), allowed, count)
-
-    async def among(self, positions: Numbers, allowed: Mask, count: int) -> Near:
-        hits = []
-        for start in range(0, len(positions), _KEYS_AT_ONCE):
-            keys = self.corpus.keys(positions[start : start + _KEYS_AT_ONCE])
-            hits += await self.store.search_among(self.tenant, keys, self.vector, count)
-        return self._placed(hits, allowed).best(count)
-
-    def _placed(self, hits: Sequence[Hit], allowed: Mask) -> Near:
-        positions = self.corpus.find(hit.key for hit in hits)
-        known = (positions >= 0) & allowed[positions]
-        return Near(positions[known], np.array([hit.cosine for hit in hits])[known])
+async def stored(store: VectorStore, inquiry: Inquiry, vector: Vectors) -> Near:
+    count, least = max(inquiry.request.limit, NEAREST), inquiry.request.min_certainty
+    near = await _nearest_allowed(store, inquiry, vector, count)
+    if least is None or len(near.cosines) < count or (1 + near.cosines[-1]) / 2 < least:
+        return near
+    # More may reach that certainty than the list holds, and the best by keyword must have their chance.
+    strength = inquiry.matches.scores + inquiry.matches.exact
+    return near.joined(await _among(store, inquiry, vector, best_of(strength, np.flatnonzero(strength), count), count))
 
 
 async def unembedded(
-    database: Database, encoder: Encoder, shelf: Shelf, corpus: Corpus, positions: Numbers, vector: Vectors
-) -> Near:
-    """Embeds these memories here. Their vectors stay on the shelf for the next search."""
-    keys = corpus.keys(positions)
+    encoder: Encoder, inquiry: Inquiry, shelf: Shelf, standing: Standing, vector: Vectors, most: int
+) -> tuple[Near, bool]:
+    """Compares the newest that await the batch, and says whether that was all of them."""
+    if not standing.unembedded:
+        shelf.vectors = {}
+        return NOTHING, True
+    corpus = inquiry.corpus
+    waiting = np.flatnonzero(corpus.mask_of(standing.unembedded) & inquiry.allowed)
+    newest = waiting[np.argsort(corpus.facts.time[waiting], kind="stable")[-most:]]
     async with shelf.embedding:
-        known = shelf.vectors if shelf.fingerprint == encoder.fingerprint else {}
-        vectors = {key: known[key] for key in keys if key in known}
-        missing = corpus.places(positions[[key not in known for key in keys]])
-        while missing:
-            async with database.reader(shelf.tenant) as db:
-                events, count = await load_events(db, shelf.tenant, missing)
-            made = await asyncio.to_thread(encoder.encode, [embedded_text(event) for event in events.values()])
-            vectors.update(zip(events, map(np.copy, made), strict=True))
-            missing = missing[count:]
-        others = [(key, kept) for key, kept in known.items() if key not in vectors][-_KEPT_FOR_OTHER_FILTERS:]
-        shelf.vectors, shelf.fingerprint = dict(others) | vectors, encoder.fingerprint
-    return _near(positions, keys, vectors, vector)
-
-
-def _near(positions: Numbers, keys: list[Key], vectors: dict[Key, Vectors], vector: Vectors) -> Near:
+        vectors = await _embed(encoder, inquiry, shelf, newest)
     if not vectors:
-        return NOTHING
-    cosines = np.stack([vectors[key] for key in keys if key in vectors]) @ vector
-    return Near(positions[[key in vectors for key in keys]], cosines.astype(np.float64))
+        return NOTHING, True
+    cosines = np.stack(list(vectors.values())) @ vector
+    return Near(corpus.find(vectors), cosines.astype(np.float64)), len(newest) == len(waiting)
+
+
+async def _nearest_allowed(store: VectorStore, inquiry: Inquiry, vector: Vectors, count: int) -> Near:
+    """The store knows neither permissions nor filters. It is asked for more, or else about each allowed key."""
+    tenant, corpus = inquiry.selection.tenant.id, inquiry.corpus
+    size, allowed = len(corpus), int(np.count_nonzero(inquiry.allowed))
+    if allowed == size:
+        return _placed(await store.search(tenant, corpus.uids, vector, count), inquiry)
+    limit = 2 * count * size // allowed
+    while limit <= min(allowed, MOST_HITS):
+        hits = await store.search(tenant, corpus.uids, vector, limit)
+        if len((near := _placed(hits, inquiry)).positions) >= count or len(hits) < limit:
+            return near.best(count)
+        limit *= 8
+    return await _among(store, inquiry, vector, np.flatnonzero(inquiry.allowed), count)
+
+
+async def _among(store: VectorStore, inquiry: Inquiry, vector: Vectors, positions: Numbers, count: int) -> Near:
+    hits = []
+    for start in range(0, len(positions), _KEYS_AT_ONCE):
+        keys = inquiry.corpus.keys(positions[start : start + _KEYS_AT_ONCE])
+        hits += await store.search_among(inquiry.selection.tenant.id, keys, vector, count)
+    return _placed(hits, inquiry).best(count)
+
+
+def _placed(hits: Sequence[Hit], inquiry: Inquiry) -> Near:
+    positions = inquiry.corpus.find(hit.key for hit in hits)
+    known = (positions >= 0) & inquiry.allowed[positions]
+    return Near(positions[known], np.array([hit.cosine for hit in hits])[known])
+
+
+async def _embed(encoder: Encoder, inquiry: Inquiry, shelf: Shelf, positions: Numbers) -> dict[Key, Vectors]:
+    """The vectors stay on the shelf for the next search."""
+    keys, known = inquiry.corpus.keys(positions), shelf.vectors if shelf.fingerprint == encoder.fingerprint else {}
+    vectors = {key: known[key] for key in keys if key in known}
+    if len(vectors) == len(keys):
+        return vectors
+    missing = inquiry.corpus.places(positions[[key not in known for key in keys]])
+    while missing:
+        async with inquiry.selection.database.reader(shelf.tenant) as db:
+            events, count = await load_events(db, shelf.tenant, missing)
+        made = await asyncio.to_thread(encoder.encode, [embedded_text(event) for event in events.values()])
+        vectors.update(zip(events, map(np.copy, made), strict=True))
+        missing = missing[count:]
+    others = [(key, kept) for key, kept in known.items() if key not in vectors][-_KEPT_FOR_OTHER_FILTERS:]
+    shelf.vectors, shelf.fingerprint = dict(others) | vectors, encoder.fingerprint
+    return vectors

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from lorelog_schemas import terms
 from lorelog_schemas.entries import name_hash, term_hash
-from lorelog_schemas.periods import Period, named_periods
+from lorelog_schemas.periods import Period, named_periods, without_periods
 
 _STOP_WORDS = frozenset(
     """a about after again all also am an and any anything are as at be because been before being both but by can could
@@ -21,9 +21,11 @@ _STOP_WORDS = frozenset(
 _STOP_CHARACTERS = frozenset("的了吗呢吧啊呀么什怎哪谁我你他她它们是在有和与或就都也还又很这那个些一不过把被给请要能曾")
 _STOP_PHRASES = re.compile("曾经|记得|请问|告诉|知道|多少|时候|为什么|怎么样|如何|关于|是否|可以|之前|以前|提到")
 _NAME = re.compile(r"(?<=[a-z0-9,] )[A-Z][a-z]{2,}\b|^[A-Z][a-z]{2,}(?=['’]s\b)")
+_CAPITALS = re.compile(r"(?<![A-Za-z])[A-Z]{2,}(?![A-Za-z])")
 _CALENDAR = re.compile(r"[A-Z][a-z]+(day|uary|ber)|March|April|May|June|July|August")
 _CHARACTER_WEIGHT = 0.35  # A word of one character is found too, though most characters are only parts of words.
 _STRADDLING_WEIGHT = 0.3  # A bigram with a particle in it is seldom a word.
+_DATE_WEIGHT = 0.2  # A date mostly says when a memory was made, and not what it contains.
 _MOST_TERMS = 256
 _MOST_IDS = 32
 _LONGEST_ID = 512
@@ -48,13 +50,17 @@ def read_question(query: str, now: datetime) -> Question:
     if len(text) <= _LONGEST_ID:
         exact.append(terms.target_term(text))
     names = [name for name in _NAME.findall(text) if name.lower() not in _STOP_WORDS and not _CALENDAR.fullmatch(name)]
+    weights, periods = _weights(text, terms.codes(folded)), named_periods(text, now)
+    if periods:
+        undated = set(terms.index_terms(without_periods(text)))
+        weights = {term: weight * (1 if term in undated else _DATE_WEIGHT) for term, weight in weights.items()}
     return Question(
-        _weights(text, terms.codes(folded)),
+        _hashed(weights),
         [term_hash(code) for code in ids],
         [term_hash(term) for term in dict.fromkeys(exact)],
         [term_hash(terms.stem(name.lower())) for name in dict.fromkeys(names)][:_MOST_IDS],
         [name_hash(name) for name in set(_possible_speakers(folded[:_LONGEST_ID]))],
-        named_periods(text, now),
+        periods,
     )
 
 
@@ -63,22 +69,22 @@ def read_example(text: str) -> Question:
     text = terms.normalize(text)
     for code in terms.identifiers(text)[:_MOST_IDS]:
         text = text.replace(code, " ")
-    return Question(_weights(text, []), [], [], [], [], [])
+    return Question(_hashed(_weights(text, [])), [], [], [], [], [])
 
 
-def _weights(text: str, codes: list[str]) -> dict[int, float]:
-    words, runs = terms.words(text), terms.runs(text)
-    shouted = text.isupper()
+def _weights(text: str, codes: list[str]) -> dict[str, float]:
+    capitals = {word.casefold() for word in ([] if text.isupper() else _CAPITALS.findall(text))}
     weights = dict.fromkeys(codes[:_MOST_IDS], 1.0)
-    for word in words:
-        # IT and US are no pronouns.
-        if word.casefold() not in _STOP_WORDS or (len(word) > 1 and word.isupper() and not shouted):
-            weights[terms.stem(word.casefold())] = 1
-    for run in runs:
+    for word in terms.words(text.casefold()):
+        if word not in _STOP_WORDS or word in capitals:  # IT is no pronoun.
+            weights[terms.stem(word)] = 1
+    for run in terms.runs(text):
         for part in _STOP_PHRASES.split(run):
             weights.update(_unspaced(part))
-    if not weights:
-        weights = dict.fromkeys(terms.index_terms(text), 1.0)
+    return weights or dict.fromkeys(terms.index_terms(text), 1.0)
+
+
+def _hashed(weights: dict[str, float]) -> dict[int, float]:
     return {term_hash(term): weights[term] for term in list(weights)[:_MOST_TERMS]}
 
 

@@ -18,23 +18,25 @@ class Weights(NamedTuple):
 
     keyword: float = 2.0
     follows: tuple[float, ...] = (0.4, 0.2)  # of the scores of the turns before: an answer follows its question
-    precedes: tuple[float, ...] = (0.2, 0.1)
-    conversation: float = 0.4  # of the best score in it
-    period: float = 3.0
+    precedes: tuple[float, ...] = (0.25, 0.15)
+    conversation: float = 0.5  # of the best score in it
+    period: float = 4.0
     speaker: float = 2.0
     length: float = 0.5
 
 
 WEIGHTS = Weights()
+NEAREST = 40
 _SEEDS = 300  # Only the best matches lend their scores to their conversations.
 _EXACT = 100.0
+_SLIGHT = 1e-3  # makes a memory a candidate, and no more
 _FAINT = 1.5  # Without a shared word, a memory that is no closer than this is a stranger.
 _DAY = 86_400_000_000
 _YEARS_BACK = 10
 
 
 class Nearest(NamedTuple):
-    """The memories that are closest in meaning."""
+    """The memories that are closest in meaning, the nearest first."""
 
     positions: Numbers
     cosines: Scores
@@ -58,34 +60,42 @@ def rank(
     question: Question,
     matches: Matches,
     nearest: Nearest | None,
-    limit: int,
     weights: Weights = WEIGHTS,
 ) -> Ranking:
     own, related = weights.keyword * matches.scores, (matches.scores > 0) | (matches.exact > 0)
-    closest = None
+    closest, crowd = None, 0.0
     if nearest is not None and len(nearest.positions):
         closeness = (nearest.cosines - nearest.scale.mean) / nearest.scale.spread
         # Those beyond the list count as its last, which is the most that they could be.
-        own[nearest.positions] += closeness - closeness.min() + 1e-6
+        closest, crowd = float(closeness[0]), float(closeness[:NEAREST][-1])
+        own[nearest.positions] += np.maximum(closeness - crowd, 0) + _SLIGHT * (1 + nearest.cosines)
         related[nearest.positions[closeness >= _FAINT]] = True
-        closest = float(closeness.max())
     own += _EXACT * matches.exact
+    dated = within(corpus.facts.time, question.periods) & allowed
+    if question.periods:
+        own += _SLIGHT * dated
+        related |= dated
     if matches.mentions is not None:
         own[~matches.mentions] = 0
-    seeds = _best(own, np.flatnonzero(own), max(limit, _SEEDS))
+    seeds = best_of(own, np.flatnonzero(own), max(_SEEDS, 0 if nearest is None else len(nearest.positions)))
+    if question.periods:
+        seeds = np.union1d(seeds, best_of(own, np.flatnonzero(dated & (own > 0)), _SEEDS))
     positions, context, beside = _with_conversations(corpus, allowed, seeds, own, related, weights)
-    scores = own[positions] + context + _circumstances(corpus, positions, question, weights)
+    scores = (
+        own[positions] + context + weights.period * dated[positions] + _bearing(corpus, positions, question, weights)
+    )
     if matches.mentions is not None:
         related = matches.mentions
-    best = np.lexsort((-corpus.facts.time[positions], -scores))[:limit]  # The newer of equals comes first.
+    best = np.lexsort((-corpus.facts.time[positions], -scores))  # The newer of equals comes first.
     chosen = positions[best]
-    coverage = float(matches.scores.max()) / matches.possible if matches.possible else 0
-    evidence = Evidence(closest, min(coverage, 1), matches.strangers, int(np.count_nonzero(allowed)))
+    evidence = Evidence(
+        closest, crowd, matches.coverage, matches.strangers, bool(dated.any()), int(np.count_nonzero(allowed))
+    )
     keyword = weights.keyword * matches.scores[chosen]
     return Ranking(chosen, scores[best], keyword, context[best], related[chosen] | beside[best], evidence)
 
 
-def _best(scores: Scores, among: Numbers, count: int) -> Numbers:
+def best_of(scores: Scores, among: Numbers, count: int) -> Numbers:
     return among if len(among) <= count else among[np.argpartition(scores[among], -count)[-count:]]
 
 
@@ -129,14 +139,12 @@ def _turns(corpus: Corpus, allowed: Mask, conversations: Numbers) -> Numbers:
     return turns[np.lexsort((facts.number[turns], facts.time[turns], facts.conversation[turns]))]
 
 
-def _circumstances(corpus: Corpus, positions: Numbers, question: Question, weights: Weights) -> Scores:
+def _bearing(corpus: Corpus, positions: Numbers, question: Question, weights: Weights) -> Scores:
     facts = corpus.facts
     # "Yes, exactly!" is close to many questions, and answers few.
     scores = weights.length * np.log1p(np.minimum(facts.length[positions], 60))
     if question.speakers:
         scores += weights.speaker * np.isin(facts.speaker[positions], question.speakers)
-    if question.periods:
-        scores += weights.period * within(facts.time[positions], question.periods)
     return scores
 
 

@@ -1,6 +1,7 @@
 """Which of a person's memories a search may touch, and which one it should resemble."""
 
 from collections.abc import Collection
+from datetime import timedelta
 from typing import NamedTuple
 
 import msgspec
@@ -25,6 +26,7 @@ _EVENTS_OF_A_TARGET = 20
 
 class Selection(NamedTuple):
     database: Database
+    hasher: Hasher
     tenant: Tenant
     visible: Visibility
 
@@ -49,17 +51,18 @@ class Selection(NamedTuple):
                 allowed &= corpus.mask_of(await matching(db, self.tenant, self.visible, request))
         return allowed
 
-    async def models(self, hasher: Hasher, request: SearchRequest) -> list[Action]:
+    async def models(self, request: SearchRequest) -> list[Action]:
         """The event, or the newest events of the target, that results should be like."""
         filters = Filters(event_id=request.like_event_id, target_id=request.like_target_id)
         async with self.database.reader(self.tenant.id) as db:
-            return await newest_actions(db, hasher, self.tenant, self.visible, filters, _EVENTS_OF_A_TARGET)
+            return await newest_actions(db, self.hasher, self.tenant, self.visible, filters, _EVENTS_OF_A_TARGET)
 
     async def others(self, corpus: Corpus, request: SearchRequest, models: list[Action]) -> Mask:
         """All but the event or the target itself."""
         if request.like_target_id is None:
-            at = models[0].timestamp.isoformat()  # Event ids have no index.
-            filters = Filters(event_id=request.like_event_id, since=at)
+            at = models[0].timestamp  # Event ids have no index.
+            since, until = at.isoformat(), (at + timedelta(seconds=1)).isoformat()
+            filters = Filters(event_id=request.like_event_id, since=since, until=until)
         else:
             filters = Filters(target_id=request.like_target_id)
         async with self.database.reader(self.tenant.id) as db:

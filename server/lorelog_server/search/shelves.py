@@ -14,7 +14,7 @@ from lorelog_sinks.postgres.embedding_queue import load_events
 from lorelog_sinks.postgres.search import Mark, Standing
 from lorelog_sinks.vectors.interface import Key, Vectors
 
-IDLE_SECONDS = 3600
+IDLE_SECONDS = 900  # also how long the hashes and vectors of someone erased can stay in this process
 _OVERHEAD = 4096  # the Python objects of a shelf
 _EVENTS_AT_ONCE = 1000
 _LOADS_AT_ONCE = 4  # Each holds a connection, and for a moment twice the memory of its result.

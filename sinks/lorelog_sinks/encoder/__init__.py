@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Protocol
 
 from lorelog_schemas.settings import Count, Section, Settings
-from lorelog_sinks.encoder.cache import canonical_name, exported
+from lorelog_sinks.encoder.cache import RERANKING, canonical_name, exported
 from lorelog_sinks.encoder.device import uses_gpu
 
 if TYPE_CHECKING:
     from lorelog_sinks.vectors.interface import Vectors
 
-__all__ = ["Encoder", "canonical_name", "load_encoder", "prepare"]
+__all__ = ["Encoder", "Reranker", "canonical_name", "load_encoder", "load_reranker", "prepare"]
 
 
 class EncoderSettings(Section, frozen=True, kw_only=True):
@@ -36,6 +36,16 @@ class Encoder(Protocol):
         """The unit vector of a question, with shape `(dimensions,)`."""
 
 
+class Reranker(Protocol):
+    """A cross-encoder. Its methods block, and may be called from many threads at once."""
+
+    def reads(self, text: str) -> bool:
+        """Whether the model knows the text's language."""
+
+    def score(self, query: str, texts: Sequence[str]) -> Vectors:
+        """For each text, a logit that it answers the query."""
+
+
 def prepare(settings: Settings, model: str | None = None) -> None:
     """Downloads and exports the model unless that is done. Raises `Halt` if it cannot be found or exported."""
     _silence_telemetry()
@@ -56,8 +66,19 @@ def load_encoder(settings: Settings, model: str | None = None) -> Encoder:
 
     from lorelog_sinks.encoder.onnx_encoder import OnnxEncoder
 
-    threads = settings.section(EncoderSettings).embedding_threads or min(_cores(), 8)
-    return OnnxEncoder(name, exported(settings.cache, name), threads)
+    return OnnxEncoder(name, exported(settings.cache, name), _threads(settings))
+
+
+def load_reranker(settings: Settings, model: str) -> Reranker:
+    """Prepares and loads a cross-encoder, which runs on the CPU. Raises `Halt` if it cannot be found or exported."""
+    _silence_telemetry()
+    from lorelog_sinks.encoder.reranker import OnnxReranker
+
+    return OnnxReranker(exported(settings.cache, canonical_name(model, RERANKING), RERANKING), _threads(settings))
+
+
+def _threads(settings: Settings) -> int:
+    return settings.section(EncoderSettings).embedding_threads or min(_cores(), 8)
 
 
 def _cores() -> int:

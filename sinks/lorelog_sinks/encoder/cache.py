@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 from lorelog_schemas.errors import Halt
 
@@ -18,24 +19,35 @@ log = logging.getLogger(__name__)
 FORMAT = 1  # Raise it when earlier exports must be made again.
 
 
-def canonical_name(model: str) -> str:
+class Kind(NamedTuple):
+    noun: str
+    setting: str
+    folder: str
+    exporter: str  # the module that a child process runs
+
+
+EMBEDDING = Kind("embedding model", "LORELOG_EMBEDDING_MODEL", "encoders", "lorelog_sinks.encoder.export")
+RERANKING = Kind("reranker", "LORELOG_RERANK_MODEL", "rerankers", "lorelog_sinks.encoder.export_reranker")
+
+
+def canonical_name(model: str, kind: Kind = EMBEDDING) -> str:
     """A folder's absolute path, or a hub name with its publisher."""
     path = Path(model).expanduser()
     if path.is_dir():
         return str(path.absolute())
     if model.startswith(("/", ".", "~")):
-        raise Halt(f"The embedding model's folder {model} does not exist. Check LORELOG_EMBEDDING_MODEL.")
+        raise Halt(f"The {kind.noun}'s folder {model} does not exist. Check {kind.setting}.")
     return model if "/" in model else f"sentence-transformers/{model}"
 
 
-def exported(cache: Path, model: str) -> Path:
+def exported(cache: Path, model: str, kind: Kind = EMBEDDING) -> Path:
     """The folder of the model's export, which is made first if there is none."""
     try:
-        folder = cache / "encoders" / _folder_name(model)
+        folder = cache / kind.folder / _folder_name(model)
         if not folder.is_dir():
-            _export_once(model, folder)
+            _export_once(model, folder, kind)
     except OSError as error:
-        raise Halt(f"Cannot export the embedding model {model} to {cache} (LORELOG_CACHE): {error}") from error
+        raise Halt(f"Cannot export the {kind.noun} {model} to {cache} (LORELOG_CACHE): {error}") from error
     return folder
 
 
@@ -52,7 +64,7 @@ def _listing(folder: Path) -> list[tuple[str, int, int]]:
     return [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in visible]
 
 
-def _export_once(model: str, folder: Path) -> None:
+def _export_once(model: str, folder: Path, kind: Kind) -> None:
     _make_readable_folder(folder.parent)
     with folder.with_suffix(".lock").open("a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
@@ -62,16 +74,16 @@ def _export_once(model: str, folder: Path) -> None:
         shutil.rmtree(partial, ignore_errors=True)
         try:
             _make_readable_folder(partial)
-            _run_export(model, partial, lock.fileno())
+            _run_export(model, partial, lock.fileno(), kind)
             _publish(partial, folder)
         finally:
             shutil.rmtree(partial, ignore_errors=True)
 
 
-def _run_export(model: str, partial: Path, lock: int) -> None:
+def _run_export(model: str, partial: Path, lock: int, kind: Kind) -> None:
     """A child does it, because exporting takes gigabytes that a process never gives back."""
-    log.info("Preparing the embedding model %s; this happens once", model)
-    command = [sys.executable, "-P", "-m", "lorelog_sinks.encoder.export", model, str(partial)]
+    log.info("Preparing the %s %s; this happens once", kind.noun, model)
+    command = [sys.executable, "-P", "-m", kind.exporter, model, str(partial)]
     # The child ends when its input closes, and shares the lock until then, so no orphan writes into a later export.
     with (
         tempfile.TemporaryFile() as output,
@@ -83,7 +95,7 @@ def _run_export(model: str, partial: Path, lock: int) -> None:
         lines = output.read().decode(errors="replace").strip().splitlines()
     killed = f"the export was ended by signal {-child.returncode}, perhaps for lack of memory"
     cause = lines[-1] if lines and child.returncode > 0 else killed
-    raise Halt(f"Cannot prepare the embedding model {model} (LORELOG_EMBEDDING_MODEL): {cause}")
+    raise Halt(f"Cannot prepare the {kind.noun} {model} ({kind.setting}): {cause}")
 
 
 def _publish(partial: Path, folder: Path) -> None:

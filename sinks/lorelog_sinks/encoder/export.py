@@ -8,6 +8,7 @@ import os
 import shutil
 import sys
 import threading
+from collections.abc import Callable
 from pathlib import Path
 from types import TracebackType
 from typing import Any, Literal
@@ -60,7 +61,7 @@ def export(model: str, folder: Path) -> None:
     _save_tokenizer(original, folder / TOKENIZER)
     for task in {"document", _query_task(original)}:
         _trace(original, task, folder / _graph("fp32", task))
-        _quantize(folder / _graph("fp32", task), folder / _graph("int8", task))
+        quantize(folder / _graph("fp32", task), folder / _graph("int8", task))
     if _agrees(original, folder, "int8"):
         shutil.rmtree(folder / "fp32")
     elif _agrees(original, folder, "fp32"):
@@ -119,7 +120,7 @@ def _trace(original: TorchEncoder, task: str, path: Path) -> None:
         )
 
 
-def _quantize(source: Path, target: Path) -> None:
+def quantize(source: Path, target: Path) -> None:
     target.parent.mkdir(parents=True)
     quantize_dynamic(
         source,
@@ -160,7 +161,11 @@ def _report(kind: type[BaseException], error: BaseException, _: TracebackType | 
     os._exit(1)  # Libraries print more as they shut down.
 
 
-if __name__ == "__main__":
+def run_as_child(work: Callable[[str, Path], None]) -> None:
     sys.excepthook = _report
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    export(sys.argv[1], Path(sys.argv[2]))
+    work(sys.argv[1], Path(sys.argv[2]))
+
+
+if __name__ == "__main__":
+    run_as_child(export)

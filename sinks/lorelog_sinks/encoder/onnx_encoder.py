@@ -45,7 +45,9 @@ class OnnxEncoder:
         self.precision = manifest.precision
         self._manifest = manifest
         self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
-        self._sessions = {graph: _open(folder / graph) for graph in {manifest.document.graph, manifest.query.graph}}
+        self._sessions = {
+            graph: open_graph(folder / graph) for graph in {manifest.document.graph, manifest.query.graph}
+        }
         self._workers = ThreadPoolExecutor(threads, thread_name_prefix="encoder")
 
     def encode(self, texts: Sequence[str]) -> Vectors:
@@ -78,7 +80,7 @@ class OnnxEncoder:
         return vectors
 
 
-def _open(graph: Path) -> Any:
+def open_graph(graph: Path) -> Any:
     options = onnxruntime.SessionOptions()
     # Whole batches run side by side instead. The runtime's own threads spin, which starves the roles next door.
     options.intra_op_num_threads = 1
