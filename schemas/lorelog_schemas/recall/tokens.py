@@ -1,5 +1,6 @@
 """A token count that errs high, because the reader's tokenizer is unknown."""
 
+import math
 import re
 from functools import cache
 
@@ -10,18 +11,19 @@ _LONGEST_WORD = 16
 
 
 def estimate_tokens(text: str) -> int:
-    """At least what current models' tokenizers make of English, Chinese, numbers and ids."""
-    return sum(map(_cost, _PIECE.findall(text)))
+    """More than tokenizers make of English, Chinese, numbers and ids. It is never less for parts than for a whole."""
+    return math.ceil(sum(map(_cost, _PIECE.findall(text))))
 
 
-def _cost(piece: str) -> int:
+def _cost(piece: str) -> float:
     if not piece.isascii():
-        return 2 if piece in _everyday() else len(piece.encode(errors="replace"))  # No token is less than a byte.
+        # No token is less than a byte, and even tokenizers made for English join some bytes of common characters.
+        return 2.5 if piece in _everyday() else len(piece.encode(errors="replace"))
     if (letters := len(piece.lstrip())) <= 1:
         return 1
     if letters > _LONGEST_WORD or not _VOWEL.search(piece):
         return letters
-    return 1 + letters // 3
+    return 1 + letters // 4
 
 
 @cache

@@ -60,7 +60,7 @@ def read_text(data: bytes, encoding: str, *, markdown: bool) -> Contents:
     except UnicodeError:
         raise Rejected(f"The file is not {encoding} text. Name its `encoding`, such as gb18030 or utf-16.") from None
     if UNSTORABLE.search(text):
-        raise Rejected(f"{_NOT_TEXT} If it is UTF-16 text, name its `encoding`.")
+        raise Rejected("The file holds NUL characters, so it is not text. If it is UTF-16, name its `encoding`.")
     if markdown:
         return Contents(_passages(markdown_sections(text)), None, [])
     if "\f" in text:
