@@ -16,6 +16,7 @@ from lorelog_server.sealing import Sealer
 from lorelog_server.settings import ApiSettings
 from lorelog_sinks.postgres.database import Database
 from lorelog_sinks.postgres.installation import Installation, load_installation
+from lorelog_sinks.privacy.restore import guarded_database
 
 T = TypeVar("T")
 
@@ -47,7 +48,7 @@ class Services:
 async def open_services(settings: Settings) -> AsyncIterator[Services]:
     options = settings.section(ApiSettings)
     async with (
-        Database(settings, "api") as database,
+        guarded_database(settings, "api") as database,
         Policy(settings.require("opa_url"), options.opa_timeout) as policy,
         Sender(settings, options.api_kafka_timeout) as sender,
         aclosing(Auditor(database)) as audit,

@@ -19,7 +19,7 @@ def walk(credential, **query):
 
 
 @pytest.mark.parametrize("query", [{"user_id": "li_na"}, {}], ids=["person", "tenant"])
-def test_pages_hold_each_event_once_in_an_order_that_ignores_arrival(api, tenant, query):
+def test_pages_hold_each_event_once_in_an_order_that_ignores_arrival(tenant, query):
     chance = random.Random(1)
     times = [datetime(2025, 11, 1, tzinfo=UTC) + timedelta(days=20 * chance.randrange(6)) for _ in range(120)]
     events = [
@@ -27,9 +27,7 @@ def test_pages_hold_each_event_once_in_an_order_that_ignores_arrival(api, tenant
         for n, at in enumerate(times)
     ]
     tenant.store(*events)
-    api.deployment.rows(
-        "update users set person = 'p_' || $1 where tenant = (select id from tenants where name = $1)", tenant.name
-    )
+    tenant.admin.post("/v1/identities/link", user_id="li_na", other_id="phone")
     expected = sorted(events, key=lambda event: (event["timestamp"], event["event_id"]), reverse=True)
     assert walk(tenant.admin, limit=7, **query) == [event["event_id"] for event in expected]
 

@@ -70,3 +70,12 @@ def test_the_service_can_only_append(api, tenant):
         for statement in "update {} set allowed = true", "delete from {}", "truncate {}":
             with pytest.raises(asyncpg.InsufficientPrivilegeError):
                 api.deployment.rows(statement.format(table))
+
+
+def test_records_outlive_an_erasure_but_no_longer_name_the_person(tenant):
+    tenant.store({})
+    tenant.token("li_na").get("/v1/actions")
+    tenant.admin.post("/v1/erase", user_id="li_na")
+    left = records(tenant)
+    assert {"write", "read", "erase"} <= {record["action"] for record in left}
+    assert "li_na" not in str(left)

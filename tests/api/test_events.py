@@ -126,3 +126,10 @@ def test_a_bad_body_is_refused_with_its_cause(tenant, body, status, cause):
     response = tenant.admin.request("POST", "/v1/events", content=body)
     assert (response.status_code, response.headers["content-type"]) == (status, "application/problem+json")
     assert cause in response.json()["detail"]
+
+
+def test_the_fate_of_an_erased_event(tenant):
+    [event_id] = tenant.store({})
+    tenant.admin.post("/v1/erase", user_id="li_na")
+    assert tenant.admin.get("/v1/events", event_id=event_id)["status"] == "erased"
+    assert statuses(tenant.admin.write({"event_id": event_id})) == ["erased"]

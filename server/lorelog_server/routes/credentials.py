@@ -82,7 +82,7 @@ async def list_keys(services: Services, caller: Caller, request: KeysRequest) ->
 async def revoke_key(services: Services, caller: Caller, request: RevokeRequest) -> Key:
     """Revoke an API key, and with it the tokens that it was exchanged for."""
     item = request.key_id if _KEY_ID.fullmatch(request.key_id) else None  # and not a secret, pasted by mistake
-    async with authorize(services, caller, "revoke_key", item=item) as grant, services.database.writer() as db:
+    async with authorize(services, caller, "revoke_key", item=item) as grant, services.database.transaction() as db:
         key = await keys.revoke_key(db, grant.tenant, request.key_id)
     if key is None:
         raise NotFound("The tenant has no key with this `key_id`.")

@@ -14,6 +14,7 @@ from lorelog_schemas.jsontext import UNSTORABLE
 from lorelog_sinks.postgres.database import Connection, Row
 from lorelog_sinks.postgres.statements import load_statements
 from lorelog_sinks.postgres.tenants import to_tenant
+from lorelog_sinks.privacy import journal
 
 SQL = load_statements(__file__)
 PREFIX = "llk_"
@@ -61,9 +62,11 @@ async def list_keys(
 
 
 async def revoke_key(db: Connection, tenant: Tenant, key_id: str) -> Key | None:
-    """Ends the key and its tokens. Revoking it again changes nothing."""
-    row = await db.fetchrow(SQL["revoke"], tenant.id, key_id)
-    return None if row is None else Key(*row)
+    """Ends the key and its tokens. Call it in a transaction. The journal keeps a restore from undoing it."""
+    if (row := await db.fetchrow(SQL["revoke"], tenant.id, key_id)) is None:
+        return None
+    await journal.record(db, journal.Revoked(key_id))
+    return Key(*row)
 
 
 async def live_credentials(db: Connection, ids: Collection[str]) -> set[str]:

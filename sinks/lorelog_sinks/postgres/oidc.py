@@ -11,6 +11,7 @@ from lorelog_schemas.events import Tenant
 from lorelog_sinks.postgres.database import Connection, Row
 from lorelog_sinks.postgres.statements import load_statements
 from lorelog_sinks.postgres.tenants import to_tenant
+from lorelog_sinks.privacy import journal
 
 SQL = load_statements(__file__)
 
@@ -46,8 +47,10 @@ async def set_provider(db: Connection, tenant: Tenant, issuer: str, audience: st
 
 
 async def remove_provider(db: Connection, tenant: Tenant) -> str | None:
-    """Returns the id that it had."""
+    """Returns the id that it had. Call it in a transaction."""
     removed: str | None = await db.fetchval(SQL["remove"], tenant.id)
+    if removed is not None:
+        await journal.record(db, journal.Revoked(removed))
     return removed
 
 
