@@ -68,9 +68,8 @@ async def connect_bare(_, url, tokens, tally):
 
 
 async def connect_views(stack, url, tokens, tally):
-    from lorelog.view import AsyncSyncedView
-
     from lorelog import AsyncClient
+    from lorelog.view import AsyncSyncedView
 
     async def connect(token):
         client = await stack.enter_async_context(AsyncClient(url, token))

@@ -105,6 +105,14 @@ def test_retry_after(header, seconds):
     assert formats.retry_after(header, NOW.timestamp()) == seconds
 
 
+@given(
+    st.text()
+    | st.lists(st.sampled_from(["Wed,", "18", "Mar", "0", "9" * 30, "2:", "1.2", "-", ",", "+9999"])).map(" ".join)
+)
+def test_no_retry_after_can_raise(header):
+    assert 0 <= formats.retry_after(header, 0) <= 86_400
+
+
 def test_retries_back_off_to_a_limit():
     assert [backoff(2, failures, 3600) for failures in (1, 2, 3, 8, 10_000)] == [2, 6, 18, 3600, 3600]
 

@@ -1,5 +1,6 @@
 """The guard at the moment of connecting, against loopback servers that each test starts."""
 
+import asyncio
 from contextlib import aclosing
 
 import pytest
@@ -57,6 +58,28 @@ async def test_redirects_and_answers_are_bounded(receive):
 
     assert (await post(circle.url, "127.0.0.1/32", webhook_follow_redirects=True)).status == 307
     assert len((await post(talker.url, "127.0.0.1/32")).body) == 16_384
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        b"",
+        b"\xff\x00 no HTTP\r\n\r\n",
+        b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\nzz\r\n",
+        b"HTTP/1.1 200 OK\r\nContent-Length: 50\r\n\r\nshort",
+        b"HTTP/1.1 307 Moved\r\nLocation: http://[\xff\r\nContent-Length: 0\r\n\r\n",
+    ],
+)
+async def test_a_broken_answer_is_a_failed_attempt(answer):
+    async def reply(reader, writer):
+        await reader.readuntil(b"{}")
+        writer.write(answer)
+        writer.close()
+
+    async with await asyncio.start_server(reply, "127.0.0.1") as server:
+        url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
+        with pytest.raises(Unavailable, match="not HTTP"):
+            await post(url, "127.0.0.1/32", webhook_follow_redirects=True)
 
 
 def test_a_private_url_is_refused_when_it_is_registered(tenant, receive):

@@ -39,12 +39,6 @@ def seal(services: Services, grant: Grant, place: Place) -> str:
     return services.sealer.seal(_purpose(grant), place)
 
 
-async def current_cursor(services: Services, grant: Grant) -> str:
-    """Take it before reading what it will accompany: a change in between is then repeated, and not missed."""
-    place, _ = await locate(services, grant, NOW)
-    return seal(services, grant, place)
-
-
 async def locate(services: Services, grant: Grant, cursor: str | None) -> tuple[Place, Head]:
     """Raises `Gone` if the device must start afresh. The head may be of another person than the grant's by now."""
     assert grant.user_id is not None

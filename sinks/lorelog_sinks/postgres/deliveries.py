@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 import msgspec
 
 from lorelog_schemas.api.webhooks import Delivery, DeliveryState
-from lorelog_schemas.changes import Change
+from lorelog_schemas.changes import ERASED, Change
 from lorelog_schemas.events import RESERVED_PREFIX
 from lorelog_sinks.postgres.database import Connection
 from lorelog_sinks.postgres.statements import load_statements
@@ -28,12 +28,12 @@ class Job(NamedTuple):
 
 
 class _Run(msgspec.Struct, gc=False):
-    """One user's events of one timestamp, or one other change, which has a `type`."""
+    """Versions of one user that one index scan finds: their events of one timestamp, or their other changes."""
 
     tenant_id: str
     user_id: str | None
     person: str
-    type: str | None
+    kind: str
     at: datetime
     first: int
     last: int
@@ -43,9 +43,10 @@ async def enqueue(db: Connection, changes: Iterable[Change]) -> None:
     """Queues each change for the webhooks that it matches. Doing it again adds nothing."""
     runs: dict[object, _Run] = {}
     for c in changes:
-        kind = c.type if c.type.startswith(RESERVED_PREFIX) else None
+        kind = "erasure" if c.type == ERASED else "other" if c.type.startswith(RESERVED_PREFIX) else "events"
+        key = c.person, kind != "erasure" and c.user_id, kind == "events" and c.timestamp, kind
         run = _Run(c.tenant_id, c.user_id, c.person, kind, c.timestamp, c.version, c.version)
-        runs.setdefault((c.person, c.user_id, c.timestamp, kind and c.version), run).last = c.version
+        runs.setdefault(key, run).last = c.version
     if runs:
         await db.execute(SQL["enqueue"], msgspec.json.encode(list(runs.values())).decode())
 

@@ -1,9 +1,9 @@
 -- name: enqueue
--- Announcements name no UID or sequence number, so each run of versions is looked up by its user and its time.
+-- Announcements name no UID or sequence number, so each run of versions is looked up by its user.
 -- Whatever was erased or forgotten meanwhile is not found.
 with run as (
     select t.id as tenant, r.*
-    from json_to_recordset($1) r (tenant_id text, user_id text, person text, type text, at timestamptz,
+    from json_to_recordset($1) r (tenant_id text, user_id text, person text, kind text, at timestamptz,
                                   first bigint, last bigint)
     join tenants t on t.name = r.tenant_id
 ), found as (
@@ -11,17 +11,15 @@ with run as (
     from run,
     lateral (select uid from users where tenant = run.tenant and external_id = run.user_id offset 0) u,
     lateral ((select seq, version, action_type as type, status, scope, action_type from user_actions
-              where run.type is null and tenant = run.tenant and uid = u.uid and occurred_at = run.at
+              where run.kind = 'events' and tenant = run.tenant and uid = u.uid and occurred_at = run.at
                 and version between run.first and run.last)
              union all
-             (select seq, version, type, null, scope, action_type
-              from (select * from changes
-                    where run.type is not null and tenant = run.tenant and uid = u.uid and version <= run.last
-                    order by seq desc limit 1) newest
-              where version = run.last and type = run.type)) c
-    where run.type is distinct from 'memory.erased'
+             (select seq, version, type, null, scope, action_type from changes
+              where run.kind = 'other' and tenant = run.tenant and uid = u.uid and version <= run.last
+                and seq > coalesce((select seq from changes where tenant = run.tenant and uid = u.uid
+                                    and version < run.first order by seq desc limit 1), 0))) c
     union all
-    select tenant, null, null, last, type, null, null, null, person, at from run where type = 'memory.erased'
+    select tenant, null, null, last, 'memory.erased', null, null, null, person, at from run where kind = 'erasure'
 ), added as (
     insert into webhook_deliveries (webhook, tenant, uid, seq, version, erased, erased_at)
     select w.id, f.tenant, f.uid, f.seq, f.version, f.erased, f.erased_at

@@ -108,7 +108,10 @@ class Courier:
             return Verdict("failed", str(error))
 
     async def _pause_after(self, verdict: Verdict) -> None:
-        self._failures = 0 if verdict.outcome == "delivered" else self._failures + 1
+        if verdict.outcome == "delivered":
+            self._failures = 0
+        elif self._paused_until <= time.time():  # Requests that were under way together are one failure.
+            self._failures += 1
         pause = verdict.wait
         strikes = self._failures if verdict.outcome == "limited" else self._failures - _TOLERATED + 1
         if not pause and strikes > 0:

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import aiohttp
+from aiohttp.http import HttpProcessingError
 from yarl import URL
 
 from lorelog_schemas.errors import Rejected, Unavailable
@@ -44,7 +45,7 @@ class Poster:
         except aiohttp.ClientConnectorError as error:
             refused = isinstance(error.os_error, _Refused)
             raise Unavailable(f"refused: {error.os_error}" if refused else "could not connect") from None
-        except (aiohttp.ClientError, OSError, ValueError):
+        except (aiohttp.ClientError, HttpProcessingError, OSError, ValueError):
             raise Unavailable("the connection broke, or the answer is not HTTP") from None
 
     async def aclose(self) -> None:
