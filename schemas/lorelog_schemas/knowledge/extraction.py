@@ -87,12 +87,12 @@ def prompt(texts: Sequence[str], categories: Sequence[str]) -> list[dict[str, st
     ]
 
 
-def reply_schema() -> dict[str, Any]:
+def reply_schema(messages: int) -> dict[str, Any]:
     """In the strict subset of JSON Schema that endpoints share: no references, and no lengths."""
-    kinds = {int: "integer", bool: "boolean"}
+    kinds = {int: {"type": "integer", "enum": list(range(1, messages + 1))}, bool: {"type": "boolean"}}
 
     def items(shape: type[msgspec.Struct]) -> dict[str, Any]:
-        fields = {field.name: {"type": kinds.get(field.type, "string")} for field in msgspec.structs.fields(shape)}
+        fields = {field.name: kinds.get(field.type, {"type": "string"}) for field in msgspec.structs.fields(shape)}
         return {"type": "array", "items": closed(fields)}
 
     def closed(properties: dict[str, Any]) -> dict[str, Any]:

@@ -10,25 +10,11 @@ import msgspec
 from lorelog_schemas.errors import Halt, Rejected, Unavailable
 from lorelog_schemas.jsontext import parse_json
 from lorelog_schemas.knowledge.extraction import Findings, prompt, read_reply, reply_schema
-from lorelog_schemas.settings import Count, Seconds, Section
+from lorelog_schemas.knowledge.settings import ExtractionSettings
 
 _MOST_BYTES = 4 << 20
 _LONGEST_WAIT = 3600
 _ABOUT_THE_REQUEST = (400, 413, 422)
-
-
-class ExtractionSettings(Section, frozen=True):
-    extraction_url: str = ""  # up to and including /v1; extraction is off without it
-    extraction_model: str = ""
-    extraction_api_key: str = ""
-    extraction_options: str = "{}"  # JSON that is laid over each request; null removes a field
-    extraction_categories: tuple[str, ...] = ("report_format", "language", "contact_channel", "tool", "travel", "food")
-    extraction_batch_size: Count = 8
-    extraction_max_characters: Count = 20_000  # of one request, and so of one message
-    extraction_concurrency: Count = 4
-    extraction_timeout: Seconds = 120
-    extraction_attempts: Count = 6
-    extraction_retry_pause: Seconds = 15  # doubles with each attempt
 
 
 class Busy(Unavailable):
@@ -40,7 +26,7 @@ class Busy(Unavailable):
 
 
 class _Message(msgspec.Struct):
-    content: Any = None  # msgspec cannot check a string that holds half an emoji
+    content: Any = None
 
 
 class _Choice(msgspec.Struct):
@@ -59,13 +45,10 @@ class Endpoint:
         if not options.extraction_model:
             raise Halt("LORELOG_EXTRACTION_URL is set, so LORELOG_EXTRACTION_MODEL must name a model.")
         try:
-            extra = msgspec.json.decode(options.extraction_options, type=dict[str, Any])
+            self._extra = msgspec.json.decode(options.extraction_options, type=dict[str, Any])
         except msgspec.DecodeError as error:
             raise Halt(f"LORELOG_EXTRACTION_OPTIONS must be a JSON object: {error}") from None
-        schema = {"type": "json_schema", "json_schema": {"name": "findings", "strict": True, "schema": reply_schema()}}
-        body = {"model": options.extraction_model, "temperature": 0, "max_tokens": 2000, "response_format": schema}
-        self._body = {name: value for name, value in (body | extra).items() if value is not None}
-        self._timeout = options.extraction_timeout
+        self._model, self._timeout = options.extraction_model, options.extraction_timeout
         key = {"Authorization": f"Bearer {options.extraction_api_key}"} if options.extraction_api_key else {}
         self._http = httpx.AsyncClient(base_url=options.extraction_url, headers=key, timeout=None)
 
@@ -76,7 +59,7 @@ class Endpoint:
         """One attempt. Raises `Busy` or `Rejected`, whose messages repeat nothing of the request or the reply."""
         try:
             async with asyncio.timeout(self._timeout):
-                raw = await self._post(self._body | {"messages": prompt(texts, categories)})
+                raw = await self._post(self._request(texts, categories))
         except TimeoutError:
             raise Busy(f"the endpoint gave no answer in {self._timeout:g} s") from None
         except httpx.HTTPError as error:
@@ -90,6 +73,12 @@ class Endpoint:
         if not isinstance(choice.message.content, str):
             raise Rejected("the reply has no content")
         return read_reply(choice.message.content, texts)
+
+    def _request(self, texts: Sequence[str], categories: Sequence[str]) -> dict[str, Any]:
+        schema = {"name": "findings", "strict": True, "schema": reply_schema(len(texts))}
+        body = {"model": self._model, "messages": prompt(texts, categories), "temperature": 0, "max_tokens": 2000}
+        body["response_format"] = {"type": "json_schema", "json_schema": schema}
+        return {name: value for name, value in (body | self._extra).items() if value is not None}
 
     async def _post(self, body: dict[str, Any]) -> bytes:
         async with self._http.stream("POST", "chat/completions", json=body) as response:

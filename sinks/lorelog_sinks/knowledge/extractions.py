@@ -7,9 +7,9 @@ import msgspec
 from lorelog_schemas.events import Tenant
 from lorelog_schemas.jsontext import encode_json
 from lorelog_schemas.knowledge.extraction import Finding
-from lorelog_sinks.knowledge.endpoint import ExtractionSettings
+from lorelog_schemas.knowledge.settings import ExtractionSettings
 from lorelog_sinks.knowledge.threads import decode_belief
-from lorelog_sinks.knowledge.work import Crew, spans_within
+from lorelog_sinks.knowledge.work import Crew, Job, spans_within, take_turn
 from lorelog_sinks.postgres.database import Connection, Database
 from lorelog_sinks.postgres.statements import load_statements
 
@@ -42,6 +42,8 @@ class Counts(NamedTuple):
 async def queue_messages(database: Database, tenant: Tenant, after: int) -> int | None:
     """Queues new messages of the users above the UID `after`. Returns where to go on, or None at the end."""
     async with database.transaction() as db:
+        if not await take_turn(db, Job.EXTRACT, tenant):
+            return None
         marks = await db.fetch(SQL["due"], tenant.id, after, _USERS)
         if not marks:
             return None

@@ -4,7 +4,7 @@ from lorelog_schemas.events import Tenant
 from lorelog_schemas.knowledge.settings import KnowledgeSettings
 from lorelog_sinks.knowledge.sources import Work, claims_of
 from lorelog_sinks.knowledge.threads import fold_in, save_threads
-from lorelog_sinks.knowledge.work import Crew, take_turn
+from lorelog_sinks.knowledge.work import Crew, Job, take_turn
 from lorelog_sinks.postgres.database import Database
 from lorelog_sinks.postgres.statements import load_statements
 from lorelog_sinks.postgres.tenants import to_tenant
@@ -22,16 +22,16 @@ async def tenants_with_work(database: Database) -> list[Tenant]:
 async def fold_batch(database: Database, tenant: Tenant, rules: KnowledgeSettings, size: int = _BATCH) -> int:
     """Folds the tenant's oldest queued events, and returns their number: 0 if another replica is at it."""
     async with database.transaction() as db:
-        if not await take_turn(db, tenant.id):
+        if not await take_turn(db, Job.FOLD, tenant):
             return 0
-        work = [Work(*row) for row in await db.fetch(SQL["oldest"], tenant.id, size)]
-        if not work:
+        rows = await db.fetch(SQL["oldest"], tenant.id, size)
+        if not (work := [Work(*row[1:]) for row in rows]):
             return 0
         crew = await Crew.gather(db, tenant, {item.uid for item in work})
         found, count = await claims_of(db, tenant, work, rules, _BATCH_BYTES)
         threads = await fold_in(db, tenant.id, crew.people, (s for s in found if s.uid in crew.people), rules)
         await crew.lock((thread.new[-1].uid, thread.belief.scope) for thread in threads if thread.changed)
         await save_threads(db, tenant.id, threads, rules)
-        uids, seqs, _ = zip(*work[:count], strict=True)
-        await db.execute(SQL["done"], tenant.id, uids, seqs)
+        places, uids, seqs, _ = zip(*rows[:count], strict=True)
+        await db.execute(SQL["done"], places, uids, seqs)
     return count

@@ -4,11 +4,10 @@ from tenants, lateral (select queued_at from pending where stage = 'derive' and 
 order by queued_at;
 
 -- name: oldest
-select uid, seq, occurred_at from pending where stage = 'derive' and tenant = $1 order by queued_at limit $2;
+select ctid, uid, seq, occurred_at from pending where stage = 'derive' and tenant = $1 order by queued_at limit $2;
 
 -- name: done
+-- The place of a row that was deleted meanwhile may hold another by now.
 delete from pending
-where ctid = any(array(select found.ctid
-                       from unnest($2::bigint[], $3::bigint[]) work (uid, seq),
-                            lateral (select ctid from pending
-                                     where tenant = $1 and uid = work.uid and stage = 'derive' and seq = work.seq limit 1) found));
+where ctid = any($1::tid[])
+  and (stage = 'derive' and (uid, seq) in (select * from unnest($2::bigint[], $3::bigint[]))) is true;

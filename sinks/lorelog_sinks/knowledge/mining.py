@@ -14,7 +14,7 @@ from lorelog_schemas.api.knowledge import Habit
 from lorelog_schemas.events import PERSONAL_TYPES, Tenant
 from lorelog_schemas.knowledge.habits import FEWEST_DAYS, SAMPLE, Found, mine, pattern, to_time
 from lorelog_sinks.knowledge.reader import decode_habits
-from lorelog_sinks.knowledge.work import Crew, Span, spans_within, take_turn
+from lorelog_sinks.knowledge.work import Crew, Job, Span, spans_within, take_turn
 from lorelog_sinks.postgres.database import Connection, Database
 from lorelog_sinks.postgres.people import Person
 from lorelog_sinks.postgres.statements import load_statements
@@ -28,7 +28,7 @@ _USERS, _ROWS = 100, 30_000  # in one step
 async def mine_batch(database: Database, tenant: Tenant, after: int, pause: float) -> int | None:
     """Takes a step for the due users above the UID `after`. Returns where to go on, or None at the end."""
     async with database.transaction() as db:
-        if not await take_turn(db, -tenant.id):
+        if not await take_turn(db, Job.MINE, tenant):
             return None
         due = [uid for (uid,) in await db.fetch(SQL["due"], tenant.id, after, FEWEST_DAYS, pause, _USERS)]
         if not due:

@@ -19,7 +19,11 @@ where (spent >= $5::bigint) is not true
 order by place;
 
 -- name: waiting
-select uid, seq, occurred_at from pending where tenant = $1 and uid = any($2::bigint[]) and stage = 'derive';
+-- Written as a range, so that the index on the stage, which holds the whole tenant's queue, is of no use.
+select found.*
+from unnest($2::bigint[]) own,
+     lateral (select uid, seq, occurred_at from pending
+              where tenant = $1 and (uid, stage) between (own, 'derive') and (own, 'derive') offset 0) found;
 
 -- name: everything
 select uid, seq, occurred_at, event_id, action_type, scope, metadata

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable
 from datetime import UTC, datetime
+from enum import IntEnum
 from typing import NamedTuple, Self
 
 from lorelog_schemas.changes import DERIVED, Change
@@ -16,6 +17,12 @@ from lorelog_sinks.postgres.statements import load_statements
 
 SQL = load_statements(__file__)
 _REBUILT_AT_ONCE = 50
+
+
+class Job(IntEnum):
+    FOLD = 0
+    MINE = 1
+    EXTRACT = 2
 
 
 class Span(NamedTuple):
@@ -78,9 +85,9 @@ def spans_within(marks: Iterable[Iterable[int]], room: int) -> list[Span]:
     return spans
 
 
-async def take_turn(db: Connection, key: int) -> bool:
+async def take_turn(db: Connection, job: Job, tenant: Tenant) -> bool:
     """Whether no other replica is at this job. The turn ends with the transaction, or when this process freezes."""
-    return bool(await db.fetchval(SQL["take_turn"], Lock.DERIVE, key))
+    return bool(await db.fetchval(SQL["take_turn"], Lock.DERIVE, tenant.id * len(Job) + job))
 
 
 async def records_ingested(db: Connection) -> int:

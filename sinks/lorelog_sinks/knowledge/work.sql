@@ -1,5 +1,7 @@
 -- name: take_turn
-select pg_try_advisory_xact_lock($1, $2), set_config('idle_in_transaction_session_timeout', '60s', true);
+-- A queue grows much faster than its statistics follow, so a plan that was made for an empty table must not be kept.
+select pg_try_advisory_xact_lock($1, $2), set_config('idle_in_transaction_session_timeout', '60s', true),
+       set_config('enable_seqscan', 'off', true), set_config('plan_cache_mode', 'force_custom_plan', true);
 
 -- name: people
 select member.person, member.external_id, member.uid

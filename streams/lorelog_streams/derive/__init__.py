@@ -5,10 +5,10 @@ from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, aclosing, suppress
 from functools import partial
 
-from lorelog_schemas.knowledge.settings import KnowledgeSettings
+from lorelog_schemas.knowledge.settings import ExtractionSettings, KnowledgeSettings
 from lorelog_schemas.settings import Settings
 from lorelog_sinks.health import Health
-from lorelog_sinks.knowledge.endpoint import Endpoint, ExtractionSettings
+from lorelog_sinks.knowledge.endpoint import Endpoint
 from lorelog_sinks.knowledge.extractions import count_extractions, queue_messages
 from lorelog_sinks.knowledge.folding import fold_batch, tenants_with_work
 from lorelog_sinks.knowledge.mining import mine_batch

@@ -6,8 +6,9 @@ import time
 
 from lorelog_schemas.errors import Rejected
 from lorelog_schemas.knowledge.extraction import Findings, own_words
+from lorelog_schemas.knowledge.settings import ExtractionSettings
 from lorelog_sinks.knowledge import extractions
-from lorelog_sinks.knowledge.endpoint import Busy, Endpoint, ExtractionSettings
+from lorelog_sinks.knowledge.endpoint import Busy, Endpoint
 from lorelog_sinks.knowledge.extractions import Message
 from lorelog_sinks.metrics import knowledge as metrics
 from lorelog_sinks.postgres.database import Database

@@ -16,7 +16,8 @@ create table claims (
     primary key (thread, occurred_at, event_id, number)
 );
 create index on claims (thread, occurred_at, event_id, number) where opens;
-create index on claims (tenant, uid, seq);
+-- Led by the tenant, this index and that of `beliefs` would lure the planner away from the thread's.
+create index on claims (uid, seq);
 
 -- Where each thread stands. `uid` is any of the person's.
 create table beliefs (
@@ -33,7 +34,7 @@ create table beliefs (
     keywords text[] collate "C",
     belief bytea not null  -- MessagePack
 ) with (fillfactor = 70);
-create index on beliefs (tenant, uid, family);
+create index on beliefs (uid, family);
 
 -- The newest times of each business action, which is all that habits are mined from.
 create table habit_samples (
