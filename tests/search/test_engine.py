@@ -118,14 +118,14 @@ def test_explaining_gives_the_dropped_candidates_and_why(own):
 
 
 def test_the_reranker_orders_english_and_leaves_chinese(own):
-    english = ["People who live in Berlin like it.", "Berlin has a population of 3.7 million."]
-    tenant = stored(own, *map(note, [*english, "柏林有多少人口？", "柏林大约有三百七十万人口"]))
+    english = ["I never asked about the ticket cost.", "The ticket is $40."]
+    tenant = stored(own, *map(note, [*english, "我没问过票价是多少", "票价是四十元"]))
     with searching(own, tenant) as search:
-        query = "How many people live in Berlin?"
+        query = "How much does the ticket cost?"
         plain, reranked = texts(search(query)), texts(search(query, rerank=True))
         assert [text for text in plain if text in english] == english
         assert reranked == [english[1 - english.index(text)] if text in english else text for text in plain]
-        assert search("柏林的人口", rerank=True) == search("柏林的人口")
+        assert search("票价是多少", rerank=True) == search("票价是多少")
 
 
 def test_a_missing_reranker_degrades_the_answer(own, tmp_path):
