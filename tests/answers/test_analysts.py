@@ -44,6 +44,7 @@ async def test_a_role_reads_one_tenant_and_nothing_else(api, tenant, role):
             " and (has_any_column_privilege(oid, 'select, insert, update') or has_table_privilege(oid, 'delete'))"
             " union all select proname::text from pg_proc"
             " where pronamespace = 'public'::regnamespace and prosecdef and has_function_privilege(oid, 'execute')"
+            " and (prorettype <> 'boolean'::regtype or pronargs > 0)"  # A bare yes or no tells of no tenant.
         )
         assert [name for (name,) in open_to_it] == ["analyst_actions"]
         with pytest.raises(asyncpg.PostgresError):

@@ -37,7 +37,7 @@ def test_a_block_is_within_its_budget_and_closed_once(stored, budget, language):
 
 def test_what_matters_most_gets_in_first_but_lines_keep_their_order():
     lines = [Line("relevant", name, "发票" * 8) for name in "abc"]
-    block = write_block(lines, [2, 0, 1], "en", 140)
+    block = write_block(lines, [2, 0, 1], "en", 155)
     assert [line[2] for line in block.context.splitlines() if line.startswith("- ")] == ["a", "c"]
 
 

@@ -1,29 +1,27 @@
 """A token count that errs high, because the reader's tokenizer is unknown."""
 
-import math
 import re
 from functools import cache
 
-# Words, and then everything else a character at a time. One space goes with the word that follows it.
-_PIECE = re.compile(r" ?[A-Z]?[a-z]+| ?[A-Z]|.", re.DOTALL)
+_WORD = re.compile(r" ?[A-Z]?[a-z]+| [A-Z](?![a-z])")  # A space goes with the word that follows it.
 _VOWEL = re.compile("[aeiouy]")
 _LONGEST_WORD = 16
 
 
 def estimate_tokens(text: str) -> int:
-    """More than tokenizers make of English, Chinese, numbers and ids. It is never less for parts than for a whole."""
-    return math.ceil(sum(map(_cost, _PIECE.findall(text))))
+    """More than tokenizers make of English, Chinese, numbers and ids.
+
+    No token is less than a byte, so it starts from bytes. Words get a discount, and everyday Chinese characters half a
+    token, which even a tokenizer made for English saves on them.
+    """
+    saved = sum(len(word) - _cost(word.lstrip()) for word in _WORD.findall(text))
+    if not text.isascii():
+        saved += sum(map(_everyday().__contains__, text)) // 2
+    return len(text.encode(errors="replace")) - saved
 
 
-def _cost(piece: str) -> float:
-    if not piece.isascii():
-        # No token is less than a byte, and even tokenizers made for English join some bytes of common characters.
-        return 2.5 if piece in _everyday() else len(piece.encode(errors="replace"))
-    if (letters := len(piece.lstrip())) <= 1:
-        return 1
-    if letters > _LONGEST_WORD or not _VOWEL.search(piece):
-        return letters
-    return 1 + letters // 4
+def _cost(word: str) -> int:
+    return 1 + len(word) // 4 if len(word) <= _LONGEST_WORD and _VOWEL.search(word) else len(word)
 
 
 @cache

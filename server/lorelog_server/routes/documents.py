@@ -9,12 +9,14 @@ from typing import Any
 from lorelog_schemas.api.documents import (
     DOCUMENT_PREFIX,
     Document,
+    DocumentRequest,
     DocumentsRequest,
     Passage,
     PassagesRequest,
     Uploaded,
     UploadRequest,
 )
+from lorelog_schemas.api.privacy import Forgotten
 from lorelog_schemas.api.wire import Page
 from lorelog_schemas.errors import Rejected
 from lorelog_server.access.caller import Caller
@@ -23,6 +25,7 @@ from lorelog_server.documents.reader import MAX_FILE_BYTES, Contents, DocumentRe
 from lorelog_server.errors import NotFound
 from lorelog_server.http.route import Route
 from lorelog_server.paging import Pager
+from lorelog_server.privacy.forgetting import forget_memories
 from lorelog_server.services import Services
 from lorelog_server.writing import write_events
 from lorelog_sinks.postgres import documents
@@ -102,6 +105,15 @@ async def list_passages(services: Services, caller: Caller, request: PassagesReq
         return pager.page(found, lambda passage: passage.event_id)
 
 
+async def forget_document(services: Services, caller: Caller, request: DocumentRequest) -> Forgotten:
+    """Forget every stored passage of a document."""
+    async with authorize(services, caller, "forget", user_id=request.user_id, item=request.document_id) as grant:
+        result = await forget_memories(services, grant, target_id=request.document_id, action_type="note")
+    if not result.forgotten:
+        raise NotFound(_UNKNOWN)
+    return result
+
+
 _FILE = {"type": "string", "format": "binary"}
 ROUTES = [
     Route(
@@ -114,4 +126,5 @@ ROUTES = [
     ),
     Route("GET", "/v1/documents", list_documents),
     Route("GET", "/v1/documents/passages", list_passages),
+    Route("DELETE", "/v1/documents", forget_document),
 ]

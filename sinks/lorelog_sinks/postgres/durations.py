@@ -47,6 +47,7 @@ async def durations(
         limit=args.add(limit),
     )
     await prepare_scan(db, tenant)
+    await db.execute(SQL["prepare"])
     rows = await db.fetch(sql, *args)
     return [(_durations(row, group, tenant), (row["key_place"], "")) for row in rows], rows[0]["in_all"] if rows else 0
 

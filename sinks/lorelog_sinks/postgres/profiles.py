@@ -9,6 +9,7 @@ import msgspec
 from lorelog_schemas.api.actions import Action
 from lorelog_schemas.events import Tenant
 from lorelog_sinks.postgres.actions import COLUMNS, to_action
+from lorelog_sinks.postgres.actions import SQL as ACTIONS_SQL
 from lorelog_sinks.postgres.database import Connection
 from lorelog_sinks.postgres.filters import Arguments, Visibility
 from lorelog_sinks.postgres.statements import load_statements
@@ -37,5 +38,7 @@ async def activity(
 ) -> list[Action]:
     """The newest things that the person did or said. A document appears once."""
     args = Arguments([visible.tenant, visible.uids, limit, *period])
+    await db.execute(ACTIONS_SQL["plan_as_walk"])
     rows = await db.fetch(SQL["activity"].format(columns=COLUMNS, view=visible.view.condition(args)), *args)
+    await db.execute(ACTIONS_SQL["plan_freely"])
     return [to_action(row, tenant) for row in rows]

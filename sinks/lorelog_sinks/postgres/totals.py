@@ -8,6 +8,7 @@ from lorelog_schemas.api.wire import Amount
 from lorelog_schemas.events import Tenant
 from lorelog_schemas.hashing import Hasher
 from lorelog_schemas.money import average
+from lorelog_sinks.postgres.actions import SQL as ACTIONS_SQL
 from lorelog_sinks.postgres.actions import ledger_keys
 from lorelog_sinks.postgres.database import Connection, Row
 from lorelog_sinks.postgres.filters import Arguments, Visibility, filter_condition, listed
@@ -40,6 +41,8 @@ async def totals(
         limit=args.add(limit),
     )
     await prepare_scan(db, tenant)
+    if request.last is not None and request.target_id is None and visible.others is None:
+        await db.execute(ACTIONS_SQL["plan_as_walk"])
     rows = await db.fetch(sql, *args)
     found = [(_total(row, group, tenant), (row["key_place"], row["currency_place"])) for row in rows]
     return found, rows[0]["in_all"] if rows else 0

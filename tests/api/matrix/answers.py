@@ -41,6 +41,7 @@ ENTRIES = [
     Entry("POST", "/v1/documents", FOR_PERSON, send=upload, destroys=True),
     Entry("GET", "/v1/documents", FOR_PERSON, prepare=store_documents, shows="some"),
     Entry("GET", "/v1/documents/passages", FOR_PERSON, document, prepare=store_documents, shows="some"),
+    Entry("DELETE", "/v1/documents", FOR_PERSON, document, prepare=store_documents, statuses=(200, 404), destroys=True),
     Entry("GET", "/v1/profile", FOR_PERSON, shows="some"),
     Entry("POST", "/v1/recall", FOR_PERSON, about(query=TARGET, max_tokens=10_000), shows="all"),
     Entry("POST", "/v1/recall", FOR_PERSON, about(query=QUERY), shows="some"),
