@@ -22,6 +22,9 @@ if TYPE_CHECKING:
     from lorelog.errors import Unreachable as Unreachable
     from lorelog.producer import AsyncProducer as AsyncProducer
     from lorelog.producer import Producer as Producer
+    from lorelog.subscriber import Subscriber as Subscriber
+    from lorelog.view import AsyncSyncedView as AsyncSyncedView
+    from lorelog.view import SyncedView as SyncedView
     from lorelog_schemas.settings import Settings as Settings
 
 __all__ = ["AsyncClient", "Client", "Halt", "LorelogError", "Rejected", "Unavailable"]
@@ -34,6 +37,8 @@ _HOMES = {
         *("TooLarge", "TooManyRequests", "Unauthenticated", "Unreachable"),
     ),
     "lorelog.producer": ("AsyncProducer", "Producer"),
+    "lorelog.subscriber": ("Subscriber",),
+    "lorelog.view": ("AsyncSyncedView", "SyncedView"),
     "lorelog_schemas.settings": ("Settings",),
 }
 

@@ -62,7 +62,6 @@ class Subscriber:
         An exception in the handler ends the run, and the next run begins with that change. Once started, it waits
         out Kafka's outages.
         """
-        self._stopping = False
         consumer = AIOKafkaConsumer(
             **self._settings.kafka_options(),
             group_id=self._group,
@@ -83,6 +82,7 @@ class Subscriber:
                         await self._handle_all(consumer, progress, fetched, handler)
                         await progress.commit()
             finally:
+                self._stopping = False
                 await progress.commit()
                 await asyncio.wait([asyncio.ensure_future(consumer.stop())], timeout=_COMMIT_SECONDS)
 

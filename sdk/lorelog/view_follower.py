@@ -112,7 +112,7 @@ class Follower:
                         if data is not None:
                             await self._apply(_decode(data))
                         if cursor is not None:
-                            self._reach(cursor)
+                            await self._reach(cursor)
                             self._mode, opened_at = "push", opened_at or time.monotonic()
         finally:
             if opened_at is not None and time.monotonic() - opened_at > _STEADY_SECONDS:
@@ -140,7 +140,7 @@ class Follower:
             for change in page.items:
                 await self._apply(change)
                 self._failures = 0  # More are likely to follow.
-            self._reach(page.next_cursor)
+            await self._reach(page.next_cursor)
             if not page.more:
                 return
 
@@ -151,9 +151,11 @@ class Follower:
             await settled(self._on_clear())
         await settled(self._on_change(change))
 
-    def _reach(self, cursor: str) -> None:
-        self._cursor = cursor
+    async def _reach(self, cursor: str) -> None:
+        blind, self._cursor = self._cursor == NOW and self._mode != "connecting", cursor
         self._cache.set_live(not self._closed)
+        if blind and not self._closed:  # What was read without a cursor may have changed unnoticed.
+            await settled(self._on_clear())
 
     async def _suspend(self) -> None:
         if self._cache.set_live(False):

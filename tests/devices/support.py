@@ -104,7 +104,7 @@ class Received(NamedTuple):
 class Receiver:
     """A loopback server. `answer(request)` gives the status, and optionally headers and a body."""
 
-    def __init__(self, answer=lambda _: (200,), host="127.0.0.1"):
+    def __init__(self, answer=lambda _: (200,), host="127.0.0.1", tls=None):
         self.answer, self.requests, self.accepted, self.connections = answer, [], [], 0
         receiver = self
 
@@ -134,7 +134,9 @@ class Receiver:
                 pass
 
         self.server = ThreadingHTTPServer((host, 0), Handler)
-        self.url = f"http://{host}:{self.server.server_port}/hook"
+        if tls:
+            self.server.socket = tls.wrap_socket(self.server.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://{host}:{self.server.server_port}/hook"
         threading.Thread(target=self.server.serve_forever, args=(0.05,), daemon=True).start()
 
     def wait(self, count):

@@ -1,8 +1,11 @@
 """Restarts of our own processes, and of the servers behind them."""
 
+import asyncio
 import shutil
+import threading
 from importlib.resources import files
 
+from lorelog.subscriber import Subscriber
 from tests.devices.conftest import SETTINGS
 from tests.devices.support import derived, names, poll
 from tests.support.api import Api
@@ -34,7 +37,11 @@ def test_committed_changes_arrive_while_kafka_is_down(deploy, connect, receive):
         tenant, receiver = api.tenant(), receive()
         tenant.admin.post("/v1/webhooks", url=receiver.url)
         device = connect(tenant.token())
+        subscriber, handled = Subscriber("service", settings=api.deployment.settings), []
+        subscribing = threading.Thread(target=asyncio.run, args=(subscriber.run(handled.append),), daemon=True)
+        subscribing.start()
         [before] = tenant.store({})
+        eventually(lambda: handled)
 
         own.stop("kafka", kill=True)
         derived(tenant)
@@ -45,6 +52,10 @@ def test_committed_changes_arrive_while_kafka_is_down(deploy, connect, receive):
         api.deployment.ingested([event(tenant.name, event_id="after")])
         assert device.wait_for("after") == [before, "memory.derived", "after"]
         assert receiver.wait(3) == device.changes
+        eventually(lambda: len(handled) >= 3)
+        subscriber.stop()
+        subscribing.join()
+        assert [change.version for change in handled] == [1, 2, 3]
 
 
 def test_a_stream_ends_when_the_policy_changes_or_does_not_answer(api, tenant, connect, receive, tmp_path):

@@ -61,7 +61,7 @@ where id = $1;
 select d.number, d.id, d.state, case when d.erased is null then c.type else 'memory.erased' end, c.event_id,
        d.queued_at, d.attempts, d.attempted_at, d.retry_at, d.result
 from (select * from webhook_deliveries
-      where tenant = $1 and webhook = $2 and state = coalesce($3, state)
+      where tenant = $1 and webhook = $2 and ($3::text is null or state = $3)
         and (queued_at, number) < (coalesce($5, 'infinity'::timestamptz), coalesce($6, 0::bigint))
       order by queued_at desc, number desc limit $4) d
 left join lateral (select * from change_log where tenant = d.tenant and uid = d.uid and seq = d.seq limit 1) c on true
