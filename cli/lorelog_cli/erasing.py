@@ -13,7 +13,6 @@ from lorelog_schemas.jsontext import UNSTORABLE
 from lorelog_schemas.settings import Settings
 from lorelog_sinks.postgres.database import Database
 from lorelog_sinks.postgres.installation import Installation, load_installation
-from lorelog_sinks.privacy.restore import Guard
 
 if TYPE_CHECKING:
     from lorelog_sinks.privacy.eraser import Eraser
@@ -32,15 +31,10 @@ def exact_id(text: str | None) -> str | None:
 
 
 def with_installation(work: Callable[[Settings, Database, Installation], Awaitable[T]]) -> T:
-    """Applies the journal first, if the database has been restored."""
+    async def loaded(settings: Settings, database: Database) -> T:
+        return await work(settings, database, await load_installation(database))
 
-    async def guarded(settings: Settings, database: Database) -> T:
-        installation = await load_installation(database)
-        async with database.writer() as db:
-            await Guard(settings).admit(db)
-        return await work(settings, database, installation)
-
-    return with_database(guarded)
+    return with_database(loaded)
 
 
 @asynccontextmanager

@@ -8,14 +8,17 @@ import uvloop
 
 from lorelog_schemas.settings import Settings
 from lorelog_sinks.postgres.database import Database
+from lorelog_sinks.privacy.restore import guarded_database
 
 T = TypeVar("T")
 
 
-def with_database(work: Callable[[Settings, Database], Awaitable[T]]) -> T:
+def with_database(work: Callable[[Settings, Database], Awaitable[T]], *, guarded: bool = True) -> T:
+    """Applies the journal first if the database has been restored. Diagnosis and repair are not `guarded`."""
+
     async def main() -> T:
         settings = Settings.load()
-        async with Database(settings, "command") as database:
+        async with (guarded_database if guarded else Database)(settings, "command") as database:
             return await work(settings, database)
 
     logging.basicConfig(format="%(message)s")

@@ -10,6 +10,7 @@ from lorelog_sinks.indexes import Indexes, require_generation
 from lorelog_sinks.postgres.database import Database
 from lorelog_sinks.postgres.embedding_queue import database_time
 from lorelog_sinks.postgres.installation import load_installation
+from lorelog_sinks.privacy.restore import guarded_database
 from lorelog_streams.indexer import Indexer
 
 _POLL_SECONDS = 1
@@ -17,7 +18,7 @@ _LONGEST_PAUSE = 15  # Each attempt embeds a chunk before it finds the store dow
 
 
 async def run(settings: Settings, health: Health) -> None:
-    async with Database(settings, "index") as database:
+    async with guarded_database(settings, "index") as database:
         async with Indexes(settings, await health.persist(partial(load_installation, database))) as indexes:
             await health.persist(partial(_check_model, database, indexes))
             health.ready()

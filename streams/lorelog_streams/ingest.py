@@ -17,6 +17,7 @@ from lorelog_sinks.postgres import checkpoints
 from lorelog_sinks.postgres.database import Database
 from lorelog_sinks.postgres.ingest import Ingest, Prepared
 from lorelog_sinks.postgres.installation import load_installation
+from lorelog_sinks.privacy.restore import guarded_database
 from lorelog_sinks.status import gap
 from lorelog_streams.batches import BatchFeed, Delivery, Partition
 
@@ -28,7 +29,7 @@ _TICK_SECONDS = 0.25
 
 async def run(settings: Settings, health: Health) -> None:
     topics = list(source_topics(settings))  # First, so that a faulty file stops the start even in an outage.
-    async with Database(settings, "ingest") as database, Inspector(settings) as inspector:
+    async with guarded_database(settings, "ingest") as database, Inspector(settings) as inspector:
         installation = await health.persist(partial(load_installation, database))
         with tempfile.TemporaryDirectory(prefix="lorelog-") as folder:
             feed = BatchFeed(settings, topics, folder)

@@ -12,6 +12,7 @@ from lorelog_sinks.postgres import outbox
 from lorelog_sinks.postgres.database import Database, listen
 from lorelog_sinks.postgres.installation import load_installation
 from lorelog_sinks.postgres.locks import Lock, try_lock
+from lorelog_sinks.privacy.restore import guarded_database
 from lorelog_sinks.webhooks.dispatcher import Dispatcher
 from lorelog_sinks.webhooks.feed import WebhookFeed
 from lorelog_streams.monitor import monitor
@@ -21,7 +22,7 @@ _POLL_SECONDS = 1
 
 
 async def run(settings: Settings, health: Health) -> None:
-    async with Database(settings, "notify") as database, Sender(settings) as sender:
+    async with guarded_database(settings, "notify") as database, Sender(settings) as sender:
         await health.persist(partial(load_installation, database))
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(monitor(settings, database))
@@ -31,7 +32,7 @@ async def run(settings: Settings, health: Health) -> None:
 
 async def _deliver_webhooks(settings: Settings) -> None:
     """With connections and a lock of its own, so that it goes on while Kafka is down."""
-    async with Database(settings, "webhooks") as database:
+    async with guarded_database(settings, "webhooks") as database:
         await Health("webhooks").persist(Dispatcher(settings, database).run)
 
 

@@ -11,4 +11,4 @@ def migrate(as_json: AsJson = False) -> None:
     """Create or upgrade the schema, the topics and the vector index."""
     from lorelog_streams.provision import set_up
 
-    show(with_database(set_up), as_json)
+    show(with_database(set_up, guarded=False), as_json)

@@ -9,6 +9,7 @@ from lorelog_schemas.settings import Settings
 from lorelog_sinks.postgres.database import Database
 from lorelog_sinks.postgres.generations import find_generation
 from lorelog_sinks.postgres.installation import Installation, load_installation
+from lorelog_sinks.postgres.tenants import all_tenants
 
 app = typer.Typer()
 
@@ -23,13 +24,26 @@ def restore(as_json: AsJson = False) -> None:
         note("The journal is applied, and the roles may start.")
         installation = await load_installation(database)
         await recovery.forget_in_new_tenants(database, installation.hasher)
+        await _drop_caches(settings, database, installation)
         embedded = await _finish(settings, database, installation)
         async with database.writer() as db:
             pending = len(await jobs.unfinished_jobs(db))
         return {"journal_entries": applied, "embedded": embedded, "pending_erasures": pending}
 
-    show(result := with_database(work), as_json)
+    show(result := with_database(work, guarded=False), as_json)
     raise typer.Exit(1 if result["pending_erasures"] else 0)
+
+
+async def _drop_caches(settings: Settings, database: Database, installation: Installation) -> None:
+    """A user who came after the backup gets another UID, and an erasure would miss what is cached under the old one."""
+    from lorelog_sinks.remnants import drop_cached
+
+    async with database.writer() as db:
+        tenants = await all_tenants(db)
+    for tenant in tenants:
+        if not await drop_cached(settings, installation, tenant.id, None):
+            return note("Redis did not answer. What it holds is never served again, and expires within seven days.")
+    return None
 
 
 async def _finish(settings: Settings, database: Database, installation: Installation) -> int:

@@ -23,5 +23,5 @@ def status(
         async with Inspector(settings) as inspector:
             return await read_status(settings, database, inspector, tenant)
 
-    show(result := with_database(work), as_json)
+    show(result := with_database(work, guarded=False), as_json)
     raise typer.Exit(1 if result.problems else 0)

@@ -52,7 +52,7 @@ class PrivacyWorker:
             "recovery": (self._recover, 1),
             "replacing the vectors": (partial(replace_stale_vectors, database, self._indexes), 2),
             "screening dead letters": (partial(screen_letters, database, hasher), 1),
-            "retention": (partial(expire_due, database, hasher), 60),
+            "retention": (partial(expire_due, database, hasher), 5),
         }
         async with self._tasks:
             for name, (chore, pause) in chores.items():

@@ -16,6 +16,7 @@ from lorelog_sinks.metrics import knowledge as metrics
 from lorelog_sinks.postgres.database import Database
 from lorelog_sinks.postgres.installation import load_installation
 from lorelog_sinks.postgres.people import Stale
+from lorelog_sinks.privacy.restore import guarded_database
 from lorelog_streams.derive.extractor import Extractor
 from lorelog_streams.derive.pace import Pace, PaceSettings
 from lorelog_streams.derive.sweep import sweep
@@ -28,7 +29,7 @@ _MEASURE_SECONDS = 5
 
 async def run(settings: Settings, health: Health) -> None:
     pacing, extraction = settings.section(PaceSettings), settings.section(ExtractionSettings)
-    async with Database(settings, "derive") as database, AsyncExitStack() as stack:
+    async with guarded_database(settings, "derive") as database, AsyncExitStack() as stack:
         pace = Pace(database, pacing)
         jobs: list[Job] = [
             partial(_fold, database, pace, settings.section(KnowledgeSettings)),
