@@ -21,7 +21,7 @@ from tests.support.waiting import eventually
 @pytest.fixture(scope="module")
 def own(servers):
     """Apart from the shared API, because these tests replay the topic and make a whole database's scan."""
-    with deployment(servers, api_wait_timeout=90, opa_timeout=30, erasure_wait=200) as made:
+    with deployment(servers, api_wait_timeout=90, opa_timeout=30, erasure_wait=200, redis_timeout=30) as made:
         yield Api(made, "ingest", "notify", "derive")
 
 
@@ -57,7 +57,7 @@ def test_a_large_person_leaves_no_trace_even_after_a_replay(own):
     strangers = json.dumps(event(tenant.name, **note("li_na"))).encode()[:-1]
     deployment.ingested([event(tenant.name, user_id=user, amount=marker), broken, strangers])
     deployment.flush()
-    tenant.store(note(user, f"{marker} is not embedded yet"))
+    tenant.store(note(user, f"{marker} is not embedded yet", timestamp=now()))
     eventually(lambda: "beliefs" in traces_of(deployment, marker), pause=1)
     for admin in admins:
         assert admin.get("/v1/profile", user_id=user)["alias"] == marker
@@ -156,7 +156,7 @@ def test_a_tenant_is_erased_and_its_name_is_free_again(own):
     number, token, kept = tenant_number(deployment, tenant.name), tenant.token(), twin.store(note())
     old = [event(tenant.name, **note(f"{marker}-{n}", marker)) for n in range(600)]
     deployment.ingested([*old, event(tenant.name, amount=marker), json.dumps(old[0]).encode()[:-1]])
-    tenant.store(preference("li_na", marker))
+    tenant.store(preference("li_na", marker, timestamp=now()))
     token.get("/v1/profile")
     deployment.flush()
 
@@ -164,7 +164,7 @@ def test_a_tenant_is_erased_and_its_name_is_free_again(own):
     assert tenant.admin.call("POST", "/v1/erase").status_code == 400
     for refused in (), ("--user", ""), ("--confirm", twin.name):
         assert deployment.cli("erase", "--tenant", tenant.name, *refused, stdin="", check=False).returncode
-    assert count_vectors(deployment, number) == 600
+    assert (count_vectors(deployment, number), cached_profiles(deployment, number)) == (600, 1)
 
     receipt = tenant.admin.post("/v1/erase/tenant", confirm=tenant.name)
     assert (receipt["status"], receipt["identities"], receipt["events"], receipt["dead_letters"]) == (
