@@ -23,11 +23,24 @@ questions, and wishes for one occasion. "category" is its topic in English snake
 {categories}. "liked" is false for what the user dislikes or has stopped using.
 A fact is a lasting rule or relation that the user states. Call the user "user".
 "quote" is copied exactly from the message. So are "value" and "object", in the message's own language.
+Answer with one JSON object, with empty lists if there is nothing."""
 
-Answer with one JSON object like this, with empty lists if there is nothing:
-{{"preferences": [{{"message": 1, "quote": "I always take the window seat", "category": "seat", \
-"value": "window seat", "liked": true}}], "facts": [{{"message": 2, "quote": "a contract needs two signatures", \
-"subject": "contract", "predicate": "needs", "object": "two signatures"}}]}}"""
+# As earlier turns, which small models follow better than a description.
+_EXAMPLES = {
+    "On flights I like the window seat.": (
+        '{"preferences": [{"message": 1, "quote": "On flights I like the window seat", "category": "seat", '
+        '"value": "window seat", "liked": true}], "facts": []}'
+    ),
+    "Where is the printer?": '{"preferences": [], "facts": []}',
+    "A contract needs two signatures.": (
+        '{"preferences": [], "facts": [{"message": 1, "quote": "A contract needs two signatures", '
+        '"subject": "contract", "predicate": "needs", "object": "two signatures"}]}'
+    ),
+    "我不喝咖啡。": (
+        '{"preferences": [{"message": 1, "quote": "我不喝咖啡", "category": "drink", "value": "咖啡", '
+        '"liked": false}], "facts": []}'
+    ),
+}
 
 _QUOTED_LINE = re.compile(r"^[ \t]*>.*$", re.MULTILINE)
 _COURTESY = re.compile(
@@ -80,11 +93,10 @@ def own_words(text: str) -> str | None:
 
 
 def prompt(texts: Sequence[str], categories: Sequence[str]) -> list[dict[str, str]]:
-    lines = [f"{number}: {quote(text)}" for number, text in enumerate(texts, 1)]
-    return [
-        {"role": "system", "content": _INSTRUCTIONS.format(categories=", ".join(map(quote, categories)))},
-        {"role": "user", "content": "\n".join(["<messages>", *lines, "</messages>"])},
-    ]
+    turns = [("system", _INSTRUCTIONS.format(categories=", ".join(map(quote, categories))))]
+    for text, reply in _EXAMPLES.items():
+        turns += [("user", _fenced([text])), ("assistant", reply)]
+    return [{"role": role, "content": content} for role, content in [*turns, ("user", _fenced(texts))]]
 
 
 def reply_schema(messages: int) -> dict[str, Any]:
@@ -121,6 +133,11 @@ def read_reply(content: str, texts: Sequence[str]) -> list[Findings]:
         result = results[item.message - 1]
         (result.kept if founded else result.unfounded).append(_finding(item))
     return results
+
+
+def _fenced(texts: Sequence[str]) -> str:
+    lines = (f"{number}: {quote(text)}" for number, text in enumerate(texts, 1))
+    return "\n".join(["<messages>", *lines, "</messages>"])
 
 
 def _finding(item: _Preference | _Fact) -> Finding:

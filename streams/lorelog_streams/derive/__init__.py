@@ -49,6 +49,7 @@ async def run(settings: Settings, health: Health) -> None:
 async def _repeat(job: Job, health: Health) -> None:
     while True:
         await health.persist(job)
+        health.ready()  # A job that met an outage may take minutes to finish its pass.
 
 
 async def _fold(database: Database, pace: Pace, rules: KnowledgeSettings) -> None:
