@@ -8,6 +8,8 @@ from typing import Annotated, Any
 import msgspec
 import typer
 
+from lorelog_schemas.changes import Change
+
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -46,6 +48,11 @@ def show_items(items: Sequence[object], as_json: bool, columns: Sequence[str] = 
     for row in rows:
         table.add_row(*(Text(plain(row.get(name))) for name in names))
     return Console(width=None if sys.stdout.isatty() else 400).print(table)
+
+
+def describe_change(c: Change) -> str:
+    parts = f"{c.timestamp:%Y-%m-%d %H:%M:%SZ}", c.tenant_id, c.user_id, f"v{c.version}", c.type, c.target_id, c.status
+    return "  ".join(plain(part) for part in parts if part)
 
 
 def plain(value: object) -> str:

@@ -13,11 +13,13 @@ from lorelog_sinks.privacy.restore import guarded_database
 T = TypeVar("T")
 
 
-def with_database(work: Callable[[Settings, Database], Awaitable[T]], *, guarded: bool = True) -> T:
+def with_database(
+    work: Callable[[Settings, Database], Awaitable[T]], given: Settings | None = None, *, guarded: bool = True
+) -> T:
     """Applies the journal first if the database has been restored. Diagnosis and repair are not `guarded`."""
 
     async def main() -> T:
-        settings = Settings.load()
+        settings = given or Settings.load()
         async with (guarded_database if guarded else Database)(settings, "command") as database:
             return await work(settings, database)
 

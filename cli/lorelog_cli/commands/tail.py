@@ -4,7 +4,7 @@ from typing import Annotated
 import msgspec
 import typer
 
-from lorelog_cli.output import AsJson, note, plain, print_json
+from lorelog_cli.output import AsJson, describe_change, note, print_json
 from lorelog_cli.running import with_database
 from lorelog_schemas.changes import Change
 from lorelog_schemas.settings import Settings
@@ -31,17 +31,12 @@ def tail(
             async for values in batches:
                 for change in map(_read, values):
                     if change and tenant in (None, change.tenant_id) and user in (None, change.user_id):
-                        print_json(change) if as_json else print(describe(change), flush=True)
+                        print_json(change) if as_json else print(describe_change(change), flush=True)
                         if (shown := shown + 1) == count:
                             return
 
     with suppress(KeyboardInterrupt):
         with_database(work)
-
-
-def describe(c: Change) -> str:
-    parts = f"{c.timestamp:%Y-%m-%d %H:%M:%SZ}", c.tenant_id, c.user_id, f"v{c.version}", c.type, c.target_id, c.status
-    return "  ".join(plain(part) for part in parts if part)
 
 
 def _read(value: bytes) -> Change | None:

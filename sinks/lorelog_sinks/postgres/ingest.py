@@ -23,6 +23,7 @@ from lorelog_sinks.postgres.statements import load_statements
 SQL = load_statements(__file__)
 _SLICE = 500  # records between two chances for the previous batch's transaction to go on
 _SMALL = 200  # In a batch this small, looking ids up costs less than a failed attempt.
+_PLAN_AFRESH = "set local plan_cache_mode = force_custom_plan"  # A plan kept from when the tables were tiny is slow.
 _CONFLICT = "`event_id` was used before, for an event with other content"
 
 
@@ -135,7 +136,8 @@ class Ingest:
     async def _transaction(self, prepared: Prepared) -> AsyncIterator[Connection]:
         async with self._database.transaction() as db:
             # An erasure takes this lock alone and raises the revision, so no tombstone can be missed.
-            await db.execute(f"select pg_advisory_xact_lock_shared({Lock.INGEST}, 0)")
+            lock = f"select pg_advisory_xact_lock_shared({Lock.INGEST}, 0)"
+            await db.execute(lock if len(prepared.records) < _SMALL else f"{_PLAN_AFRESH}; {lock}")
             if (revision := await db.fetchval(SQL["revision"])) != prepared.directory.revision:
                 self.forget(revision)
                 raise Stale("The revision has changed.")

@@ -31,12 +31,13 @@ create table users (
     external_id text collate "C" not null,
     person text collate "C" not null default new_person(),
     primary key (tenant, uid),
-    unique (tenant, external_id)
+    unique (external_id, tenant)
 ) with (fillfactor = 40);  -- room for heap-only updates
-create index on users (tenant, person);
+-- Only the key leads with the tenant, or a plan made while the table was tiny might walk a whole tenant.
+create index on users (person, tenant);
 
 -- One pass both locks and counts, and returns the counters as they were. The settings, and the `||` that rules out
--- the other index, make it find each row by its key in the order given, which is then the order of locking.
+-- another index, make it find each row by its key in the order given, which is then the order of locking.
 create function advance_users(integer[], bigint[], text[], integer[], integer[], integer[])
 returns table (uid bigint, seq bigint, version bigint) language sql
 set enable_hashjoin = off set enable_mergejoin = off set enable_seqscan = off as $$
