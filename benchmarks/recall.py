@@ -16,6 +16,7 @@ from itertools import islice
 
 from benchmarks.harness import installation, latencies, peak_megabytes, percentile, summary
 from tests.support.api import Api, ApiTenant
+from tests.support.waiting import eventually
 
 USER = "li_na"
 GOODS = ("交换机", "路由器", "服务器", "打印机", "办公椅", "投影仪", "笔记本电脑", "空调", "显示器", "软件许可")
@@ -71,6 +72,7 @@ def load(deployment, tenant, history):
         deployment.publish(chunk)
     deployment.ingested()
     embedded = deployment.flush()
+    eventually(lambda: not deployment.value("select count(*) from pending"), 600)
     worker.stop()
     deployment.rows("vacuum analyze", superuser=True)  # as autovacuum would have, over those months
     stored = deployment.value("select count(*) from user_actions")

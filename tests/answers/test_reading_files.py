@@ -74,6 +74,11 @@ async def test_a_password_that_only_forbids_editing_keeps_no_reader_out():
     assert (await read(pdf(["Text"], encrypt=StandardEncryption("", "owner")))).passages == [Excerpt("Text", 1)]
 
 
+async def test_text_that_is_printed_twice_for_bold_is_read_once():
+    contents = await read(pdf([(72, 700, "Bill 1100"), (72.3, 700.3, "Bill 1100")]))
+    assert contents.passages == [Excerpt("Bill 1100", 1)]
+
+
 async def test_two_columns_are_unwrapped_each_by_its_own_edge():
     left = [(72, 700, "Claims for reim-"), (72, 686, "bursement are due.")]
     right = [(320, 700, "Hotels cost at most six"), (320, 686, "hundred yuan a night.")]

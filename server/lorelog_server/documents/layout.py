@@ -95,7 +95,9 @@ def _unwrapped(lines: list[PdfLine]) -> str:
     for line, following in pairwise(lines):
         wide = _WIDE.match(line.text[-1]) or _WIDE.match(following.text)
         # The rows of a table are of one length too, and their numbers must not run together.
-        if line.right < edge - 0.1 or (wide and line.text[-1].isdigit() and " " in line.text):
+        if line.right < edge - 0.1 or (
+            line.text[-1].isdigit() and (following.text[0].isdigit() or (wide and " " in line.text))
+        ):
             parts.append(line.text + "\n")
         elif re.fullmatch("[a-z]-[a-z]", line.text[-2:] + following.text[0]):
             parts.append(line.text[:-1])

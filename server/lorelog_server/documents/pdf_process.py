@@ -7,6 +7,7 @@ import io
 import resource
 import sys
 from contextlib import suppress
+from typing import Any
 
 import msgspec
 import pdfplumber
@@ -32,8 +33,10 @@ def read(data: bytes) -> list[PdfPage] | str:
 
 
 def _page(page: Page) -> PdfPage:
-    # Bold is often faked by printing twice, and the order of printing keeps columns apart.
-    found = page.dedupe_chars().extract_text_lines(return_chars=False, use_text_flow=True, x_tolerance_ratio=0.15)
+    repeats = _overprinted(page.chars)
+    once = page.filter(lambda thing: id(thing) not in repeats)
+    # The order of printing keeps columns apart.
+    found = once.extract_text_lines(return_chars=False, use_text_flow=True, x_tolerance_ratio=0.15)
     left, top, *_ = page.bbox
     lines = [
         PdfLine(
@@ -45,6 +48,20 @@ def _page(page: Page) -> PdfPage:
     result = PdfPage(lines, bool(page.images))
     page.close()
     return result
+
+
+def _overprinted(chars: list[dict[str, Any]]) -> set[int]:
+    """Bold is often faked by printing twice. pdfplumber's own remedy takes quadratic time."""
+    seen: dict[tuple[str, int], list[float]] = {}
+    repeats = set()
+    for char in chars:
+        text, row = char["text"], round(char["top"])
+        near = (left for shift in (-1, 0, 1) for left in seen.get((text, row + shift), ()))
+        if any(abs(left - char["x0"]) < char["width"] / 4 for left in near):
+            repeats.add(id(char))
+        else:
+            seen.setdefault((text, row), []).append(char["x0"])
+    return repeats
 
 
 def main(seconds: int) -> None:
