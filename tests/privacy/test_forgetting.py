@@ -61,6 +61,14 @@ def test_a_target_is_forgotten_whole(api, tenant):
     assert versions == list(range(1, 9003))
 
 
+def test_a_document_is_forgotten_with_its_passages(api, tenant):
+    marker = unique("marker")
+    tenant.store(*(note(text=f"{marker} {n}", target_id="doc_1") for n in range(3)), note("wang", target_id="doc_1"))
+    assert tenant.token().post("/v1/forget", target_id="doc_1")["forgotten"] == 3
+    assert traces_of(api.deployment, marker) == set()
+    assert len(event_ids(tenant.admin, "wang")) == 1
+
+
 def test_retention_forgets_old_events_of_one_tenant(api, tenant):
     deployment, other, name = api.deployment, api.tenant(), ("--tenant", tenant.name)
     old = (datetime.now(UTC) - timedelta(days=31)).isoformat()

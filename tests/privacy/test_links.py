@@ -55,6 +55,7 @@ def test_a_link_stays_in_its_tenant(api, tenant):
     assert api.deployment.cli_json("link", "a", "b", "--tenant", tenant.name)["user_ids"] == ["a", "b"]
     assert ids_of(other, "a") == ["a"]
     assert api.deployment.cli_json("link", "a", "b", "--tenant", tenant.name, "--undo")["user_ids"] == ["a"]
+    assert tenant.admin.get("/v1/audit", user_id="b", action="unlink")["items"][0]["credential"] == "operator"
 
 
 def test_preferences_follow_links(tenant):

@@ -62,6 +62,8 @@ async def _begin(database: Database, installation: Installation, name: str, user
 
     async with database.writer() as db:
         tenant, receipt_id = await require_tenant(db, name), new_receipt_id()
-        await record_operator(db, tenant, "erase" if user_id else "erase_tenant", receipt_id)
+        await record_operator(
+            db, tenant, "erase" if user_id else "erase_tenant", receipt_id, about=[user_id] if user_id else []
+        )
     await begin_erasure(database, installation.hasher, tenant, user_id, receipt_id)
     return receipt_id

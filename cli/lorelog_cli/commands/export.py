@@ -29,7 +29,7 @@ def export(
         async with database.writer() as db:
             owner = await require_tenant(db, tenant)
             person = await find_person(db, owner.id, user)
-            await record_operator(db, owner, "export")
+            await record_operator(db, owner, "export", about=[user])
         async for chunk in export_person(settings, database, owner, person, EVERYTHING):
             sys.stdout.buffer.write(chunk)
 

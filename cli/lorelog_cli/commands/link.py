@@ -29,7 +29,7 @@ def link(
     async def work(settings: Settings, database: Database, installation: Installation) -> Identities:
         async with database.writer() as db:
             owner = await require_tenant(db, tenant)
-            await record_operator(db, owner, "unlink" if undo else "link")
+            await record_operator(db, owner, "unlink" if undo else "link", about=[user_id, other_id])
         if undo:
             result = await links.unlink(settings, database, installation, owner, user_id, other_id)
         else:

@@ -9,6 +9,7 @@ import msgspec
 from lorelog_schemas.api.audit import AuditRecord
 from lorelog_schemas.events import Tenant
 from lorelog_sinks.postgres.database import Connection
+from lorelog_sinks.postgres.people import find_people
 from lorelog_sinks.postgres.statements import load_statements
 
 SQL = load_statements(__file__)
@@ -50,11 +51,17 @@ async def append(db: Connection, at: datetime, entries: Sequence[Entry]) -> None
     await db.execute(SQL["append"], at, msgspec.json.encode(entries).decode())
 
 
-async def record_operator(db: Connection, tenant: Tenant, action: str, item: str | None = None) -> None:
-    """For commands that work on the database itself, with no credential of ours."""
+async def record_operator(
+    db: Connection, tenant: Tenant, action: str, item: str | None = None, *, about: Collection[str] = ()
+) -> None:
+    """For commands that work on the database itself, with no credential of ours. `about` are user ids."""
+    people = await find_people(db, [(tenant.id, user_id) for user_id in about])
+    uids = sorted({uid for person in people.values() for uid in person.uids.values()})
     now = datetime.now(UTC)
     await ensure_month(db, now)
-    await append(db, now, [Entry(tenant=tenant.id, credential="operator", roles=(), action=action, item=item)])
+    await append(
+        db, now, [Entry(tenant=tenant.id, credential="operator", roles=(), action=action, item=item, uids=uids)]
+    )
 
 
 async def known_uids(db: Connection, tenant: Tenant, user_ids: Collection[str]) -> dict[str, int]:
