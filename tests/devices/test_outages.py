@@ -103,7 +103,7 @@ def test_a_lost_database_connection_loses_no_change(api, tenant, connect):
     assert names(device.changes) + connect(token, device.cursor).wait_for(ids[-1]) == ids
 
 
-def test_webhook_progress_survives_a_crash(deploy, receive):
+def test_webhook_progress_survives_a_crash_and_lost_connections(deploy, receive):
     api = Api(deploy(vectors=False, **SETTINGS), "ingest")
     tenant, receiver = api.tenant(), receive(lambda _: (200,) if len(receiver.accepted) < 3 else (429,))
     tenant.admin.post("/v1/webhooks", url=receiver.url)
@@ -113,6 +113,15 @@ def test_webhook_progress_survives_a_crash(deploy, receive):
 
     notify.kill()
     receiver.answer = lambda _: (200,)
-    api.deployment.start("notify")
-
+    notify = api.deployment.start("notify")
     assert names(receiver.wait(6)) == ids
+
+    eventually(lambda: not api.deployment.value("select count(*) from webhook_deliveries where state = 'pending'"))
+    api.deployment.rows(
+        "select pg_terminate_backend(pid) from pg_stat_activity"
+        " where datname = current_database() and application_name = 'lorelog webhooks'",
+        superuser=True,
+    )
+    ids += tenant.store({})
+    assert names(receiver.wait(7)) == ids
+    notify.assert_alive()

@@ -5,10 +5,13 @@ import itertools
 import json
 import threading
 import time
+from datetime import timedelta
+from uuid import UUID
 
 import pytest
 from standardwebhooks import Webhook, WebhookVerificationError
 
+from lorelog_sinks.postgres.deliveries import expire_pending, prune_log
 from tests.devices.support import derived, names
 from tests.support.waiting import eventually
 
@@ -93,6 +96,20 @@ def test_the_log_pages_and_stores_no_id_or_content(api, tenant, receive):
 
     assert [entry["event_id"] for entry in first["items"] + rest] == ids[::-1]
     assert not api.deployment.rows("select 1 from webhook_deliveries d where d::text like '%marker%'")
+
+
+def test_an_old_backlog_fails_and_an_old_log_goes(api, tenant, receive):
+    webhook_id = register(tenant, receive(lambda _: (429, {"retry-after": 3600})))
+    tenant.store({}, {})
+    eventually(lambda: any(entry["attempts"] for entry in log(tenant, webhook_id)))
+
+    async def tidy(step, days):
+        async with api.deployment.database.writer() as db:
+            return await step(db, UUID(webhook_id), timedelta(days))
+
+    steps = (expire_pending, 1), (prune_log, 0), (expire_pending, 0), (prune_log, 1), (prune_log, 0)
+    assert [api.deployment.call(tidy(*step)) for step in steps] == [0, 0, 2, 0, 2]
+    assert tenant.admin.get("/v1/webhooks")["items"][0]["paused_until"]
 
 
 def test_retry_after_holds_back_every_user_and_costs_no_attempt(tenant, receive):

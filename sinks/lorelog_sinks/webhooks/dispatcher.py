@@ -29,16 +29,16 @@ class Dispatcher:
 
     async def run(self) -> None:
         """Ends only with an error. After `Unavailable`, call it again."""
-        async with self._database.session() as db:
-            await db.execute("set idle_session_timeout = '30s'")  # A frozen process must lose the lock.
-            while not await try_lock(db, Lock.WEBHOOKS):  # noqa: ASYNC110 (another process has it)
-                await asyncio.sleep(_POLL_SECONDS)
-            try:
-                async with asyncio.TaskGroup() as tasks:
-                    tasks.create_task(self._tidy())
-                    tasks.create_task(self._dispatch(db, tasks))
-            except* Unavailable as errors:
-                raise errors.exceptions[0] from None
+        try:
+            # The session is inside the group, or it would get the driver's errors wrapped, and not know them.
+            async with asyncio.TaskGroup() as tasks, self._database.session() as db:
+                await db.execute("set idle_session_timeout = '30s'")  # A frozen process must lose the lock.
+                while not await try_lock(db, Lock.WEBHOOKS):  # noqa: ASYNC110 (another process has it)
+                    await asyncio.sleep(_POLL_SECONDS)
+                tasks.create_task(self._tidy())
+                await self._dispatch(db, tasks)
+        except* Unavailable as errors:
+            raise errors.exceptions[0] from None
 
     async def _dispatch(self, db: Connection, tasks: asyncio.TaskGroup) -> None:
         couriers: dict[UUID, tuple[Courier, asyncio.Task[None]]] = {}
