@@ -184,3 +184,16 @@ def test_a_tenant_is_erased_and_its_name_is_free_again(own):
     assert traces_of(deployment, marker) == set()
     assert again.store(note(event_id=old[0]["event_id"], timestamp=now())) == event_ids(again.admin, "li_na")
     assert event_ids(twin.admin, "li_na") == kept
+
+
+def test_pgvector_is_covered_too(deploy):
+    running = deploy(vector_store="pgvector")
+    tenant = running.tenant()
+    running.start("ingest")
+    running.ingested([event(tenant, **note(user)) for user in ("li_na", "wang")])
+    running.flush()
+    number = tenant_number(running, tenant)
+    assert running.cli_json("erase", "--tenant", tenant, "--user", "li_na")["status"] == "done"
+    assert count_vectors(running, number) == 1
+    assert running.cli_json("erase", "--tenant", tenant, "--confirm", tenant)["status"] == "done"
+    assert tables_where(running, "tenant", [number]) == {"ledger", "erasures", "memory_audit_log"}

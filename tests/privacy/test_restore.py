@@ -5,6 +5,7 @@ import pytest
 
 from lorelog_schemas.errors import Unavailable
 from lorelog_schemas.settings import Settings
+from lorelog_sinks.kafka.topics import create_topics
 from lorelog_sinks.privacy.recovery import catch_up
 from lorelog_sinks.privacy.restore import guarded_database
 from tests.privacy.samples import event_ids, note, now, unique
@@ -146,3 +147,17 @@ def test_a_restarted_database_waits_for_kafka_and_is_not_taken_for_a_restored_on
         running.call(use(Settings.load(running.variables | {"LORELOG_JOURNAL_TOPIC": unique("absent")})))
     assert running.call(use(running.settings)) == 0
     assert running.value("select journal_checked()")
+
+
+def test_a_journal_topic_that_was_lost_is_filled_again(deploy):
+    running = deploy(vectors=False)
+    tenant, topic = running.tenant(), running.settings.journal_topic
+    running.cli("erase", "--tenant", tenant, "--user", "li_na")
+    [before] = [entry.value() for entry in running.kafka.messages(topic)]
+    running.call(catch_up(running.settings))
+
+    running.kafka.admin.delete_topics([topic])[topic].result()
+    eventually(lambda: running.call(create_topics(running.settings)))
+    assert not running.call(catch_up(running.settings)).restored
+    running.cli("link", "a", "b", "--tenant", tenant)
+    assert [entry.value() == before for entry in running.kafka.messages(topic)] == [True, False]
