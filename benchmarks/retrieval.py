@@ -10,6 +10,7 @@ results are printed to be read. No figure depends on the machine's load.
 import argparse
 import json
 import random
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import mean
 
@@ -34,7 +35,8 @@ def locomo(tenant, path, rerank):
     ]
 
     def ask(pairs, wording, **options):
-        answers = [client.search(user_id, getattr(question, wording), **options) for user_id, question in pairs]
+        with ThreadPoolExecutor(4) as pool:
+            answers = list(pool.map(lambda pair: client.search(pair[0], getattr(pair[1], wording), **options), pairs))
         shares = [
             len(question.evidence & {item["event_id"] for item in items}) / len(question.evidence)
             for (_, question), items in zip(pairs, answers, strict=True)

@@ -32,6 +32,7 @@ from lorelog_sinks.postgres.search import Standing
 log = logging.getLogger(__name__)
 
 _EXPLAINED = 10  # of those past the limit, and of those that were refused
+_RERANKS_AT_ONCE = 2  # so that threads are left for ordinary searches
 _TIDY_SECONDS = 60
 _COMPLAIN_SECONDS = 30
 
@@ -44,6 +45,7 @@ class Searcher:
         self._hasher = installation.hasher
         self._models = Models(settings, self.indexes)
         self._shelves = Shelves(database, self._options.search_cache_megabytes << 20)
+        self._reranking = asyncio.Semaphore(_RERANKS_AT_ONCE)
         self._quiet_until = 0.0
 
     async def __aenter__(self) -> Self:
@@ -132,7 +134,8 @@ class Searcher:
         except Halt as error:
             self._complain(error)
             return candidates, False
-        return await asyncio.to_thread(reranking.rerank, reranker, query, candidates), True
+        async with self._reranking:
+            return await asyncio.to_thread(reranking.rerank, reranker, query, candidates), True
 
     def _complain(self, error: Exception) -> None:
         if (now := time.monotonic()) >= self._quiet_until:

@@ -3,9 +3,10 @@
 import asyncio
 import importlib
 import time
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Coroutine, Hashable, Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from lorelog_schemas.errors import Halt
 from lorelog_schemas.settings import Settings
@@ -16,68 +17,89 @@ from lorelog_sinks.indexes import Indexes
 from lorelog_sinks.postgres.generations import Generation
 from lorelog_sinks.vectors.interface import Vectors, VectorStore
 
-_RETRY_SECONDS = 300
+T = TypeVar("T")
+_RETRY_SECONDS = 60
 
 
 class Model(NamedTuple):
     """All that is needed to search one generation of vectors."""
 
-    generation: Generation
     encoder: Encoder
     calibration: Calibration
     store: VectorStore
 
 
+class _Loaded(Generic[T]):
+    """The latest thing that was asked for. Loading is slow, so a failure is raised again for a while."""
+
+    def __init__(self) -> None:
+        self.value: T | None = None
+        self._key: Hashable = None
+        self._failure = ""
+        self._retry_at = 0.0
+        self._lock = asyncio.Lock()
+
+    async def get(self, key: Hashable, load: Callable[[], Coroutine[Any, Any, T]]) -> T:
+        async with self._lock:
+            if key != self._key or (self.value is None and time.monotonic() >= self._retry_at):
+                try:
+                    self.value = await load()
+                except Halt as error:
+                    self.value, self._failure, self._retry_at = None, str(error), time.monotonic() + _RETRY_SECONDS
+                self._key = key
+            if self.value is None:
+                raise Halt(self._failure)
+            return self.value
+
+
 class Models:
     def __init__(self, settings: Settings, indexes: Indexes) -> None:
         self._settings = settings
-        self._reranker: asyncio.Future[Reranker] | None = None
-        self._reranker_asked_at = 0.0
         self._indexes = indexes
-        self._current: Model | None = None
-        self._loading = asyncio.Lock()
+        self._rerank_model = settings.section(SearchSettings).rerank_model
+        self._model: _Loaded[Model] = _Loaded()
+        self._reranker: _Loaded[Reranker] = _Loaded()
         self._early: dict[tuple[str, str], asyncio.Future[Vectors]] = {}
+        self._interested: Counter[tuple[str, str]] = Counter()
 
     async def of(self, generation: Generation | None) -> Model:
         if generation is None:
             raise Halt("There is no vector index yet. Run `lorelog migrate`.")
-        if self._current is None or self._current.generation != generation:
-            async with self._loading:
-                if self._current is None or self._current.generation != generation:
-                    self._current = await self._load(generation)
-        return self._current
+        return await self._model.get(generation, lambda: self._load(generation))
 
     async def reranker(self) -> Reranker:
-        """Loaded on first use. After a failure, the same error is raised for a while."""
-        failed = self._reranker is not None and self._reranker.done() and self._reranker.exception() is not None
-        if self._reranker is None or (failed and time.monotonic() > self._reranker_asked_at + _RETRY_SECONDS):
-            model = self._settings.section(SearchSettings).rerank_model
-            self._reranker = asyncio.get_running_loop().run_in_executor(None, load_reranker, self._settings, model)
-            self._reranker_asked_at = time.monotonic()
-        return await asyncio.shield(self._reranker)
+        name = self._rerank_model
+        return await self._reranker.get(name, lambda: asyncio.to_thread(load_reranker, self._settings, name))
 
     @contextmanager
     def anticipating(self, query: str | None) -> Iterator[None]:
         """Starts on the query's vector, for every search within the block to use."""
-        if query is None or self._current is None or (key := (self._current.encoder.fingerprint, query)) in self._early:
+        if query is None or (model := self._model.value) is None:
             yield
             return
-        self._early[key] = _embed(self._current.encoder, query)
+        if (key := (model.encoder.fingerprint, query)) not in self._early:
+            self._early[key] = _embed(model.encoder, query)
+        self._interested[key] += 1
         try:
             yield
         finally:
-            del self._early[key]
+            self._interested[key] -= 1
+            if not self._interested[key]:
+                del self._interested[key]
+                self._early.pop(key).cancel()  # Or refused calls could queue work without end.
 
     async def embed(self, model: Model, query: str) -> Vectors:
-        early = self._early.get((model.encoder.fingerprint, query))
-        return await (_embed(model.encoder, query) if early is None else asyncio.shield(early))
+        with self.anticipating(query):
+            early = self._early.get((model.encoder.fingerprint, query))
+            if early is None or model is not self._model.value:
+                return await _embed(model.encoder, query)
+            return await asyncio.shield(early)
 
     async def _load(self, generation: Generation) -> Model:
         # A store's driver takes a second to import, which must not stop the event loop.
         driver = asyncio.to_thread(importlib.import_module, f"lorelog_sinks.vectors.{generation.store}_store")
         encoder, _ = await asyncio.gather(self._indexes.encoder(generation), driver)
-        calibration = await asyncio.to_thread(Calibration, encoder)
-        return Model(generation, encoder, calibration, self._indexes.store(generation))
+        return Model(encoder, await asyncio.to_thread(Calibration, encoder), self._indexes.store(generation))
 
 
 def _embed(encoder: Encoder, query: str) -> asyncio.Future[Vectors]:

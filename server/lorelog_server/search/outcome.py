@@ -20,6 +20,7 @@ class Candidate(msgspec.Struct):
     keyword: float  # the parts of the score that come from its words,
     context: float  # and from its conversation
     verdict: Verdict
+    before: Action | None = None  # the turn before it; loaded only for the reranker
 
     def hit(self) -> SearchHit:
         fields: dict[str, Any] = msgspec.structs.asdict(self.action) | {"text": self.text}

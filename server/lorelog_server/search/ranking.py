@@ -51,6 +51,7 @@ class Ranking(NamedTuple):
     keyword: Scores
     context: Scores
     related: Mask  # False for what merely happens to be nearer than the rest
+    before: Numbers  # the position of the turn before it, or -1
     evidence: Evidence
 
 
@@ -80,7 +81,7 @@ def rank(
     seeds = best_of(own, np.flatnonzero(own), max(_SEEDS, 0 if nearest is None else len(nearest.positions)))
     if question.periods:
         seeds = np.union1d(seeds, best_of(own, np.flatnonzero(dated & (own > 0)), _SEEDS))
-    positions, context, beside = _with_conversations(corpus, allowed, seeds, own, related, weights)
+    positions, context, beside, before = _with_conversations(corpus, allowed, seeds, own, related, weights)
     scores = (
         own[positions] + context + weights.period * dated[positions] + _bearing(corpus, positions, question, weights)
     )
@@ -92,7 +93,7 @@ def rank(
         closest, crowd, matches.coverage, matches.strangers, bool(dated.any()), int(np.count_nonzero(allowed))
     )
     keyword = weights.keyword * matches.scores[chosen]
-    return Ranking(chosen, scores[best], keyword, context[best], related[chosen] | beside[best], evidence)
+    return Ranking(chosen, scores[best], keyword, context[best], related[chosen] | beside[best], before[best], evidence)
 
 
 def best_of(scores: Scores, among: Numbers, count: int) -> Numbers:
@@ -101,13 +102,13 @@ def best_of(scores: Scores, among: Numbers, count: int) -> Numbers:
 
 def _with_conversations(
     corpus: Corpus, allowed: Mask, seeds: Numbers, own: Scores, related: Mask, weights: Weights
-) -> tuple[Numbers, Scores, Mask]:
-    """The seeds and the turns around them, what each gains from its conversation, and if it adjoins a related one."""
+) -> tuple[Numbers, Scores, Mask, Numbers]:
+    """The seeds and the turns around them. For each: its gain, if it adjoins a related turn, and the one before."""
     facts = corpus.facts
     spoken = facts.conversation[seeds] != 0
     alone = seeds[~spoken]
     if not spoken.any():
-        return alone, np.zeros(len(alone)), np.zeros(len(alone), bool)
+        return alone, np.zeros(len(alone)), np.zeros(len(alone), bool), np.full(len(alone), -1)
     turns = _turns(corpus, allowed, facts.conversation[seeds[spoken]])
     conversation, scores = facts.conversation[turns], np.minimum(own[turns], _EXACT / 10)
     strong = related[turns] & (scores > 0)
@@ -120,6 +121,8 @@ def _with_conversations(
         beside[:-gap] |= strong[gap:] & same
     starts = np.flatnonzero(np.append(True, conversation[1:] != conversation[:-1]))
     best = np.repeat(np.maximum.reduceat(scores, starts), np.diff(starts, append=len(turns)))
+    before = np.roll(turns, 1)
+    before[starts] = -1
     keep = (lent > 0) | (scores > 0)
     # What stands alone is its own conversation, or any chat would outrank an equally good note.
     solo = (weights.conversation + weights.follows[0]) * np.minimum(own[alone], _EXACT / 10)
@@ -127,6 +130,7 @@ def _with_conversations(
         np.concatenate([turns[keep], alone]),
         np.concatenate([(lent + weights.conversation * best)[keep], solo]),
         np.concatenate([beside[keep], np.zeros(len(alone), bool)]),
+        np.concatenate([before[keep], np.full(len(alone), -1)]),
     )
 
 
@@ -144,7 +148,7 @@ def _bearing(corpus: Corpus, positions: Numbers, question: Question, weights: We
     # "Yes, exactly!" is close to many questions, and answers few.
     scores = weights.length * np.log1p(np.minimum(facts.length[positions], 60))
     if question.speakers:
-        scores += weights.speaker * np.isin(facts.speaker[positions], question.speakers)
+        scores += weights.speaker * (facts.speaker[positions, None] == np.array(question.speakers)).any(axis=1)
     return scores
 
 

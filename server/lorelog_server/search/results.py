@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from lorelog_schemas.api.actions import Action
 from lorelog_schemas.searchable import searchable_text
 from lorelog_server.search import gate
 from lorelog_server.search.inquiry import Inquiry
@@ -25,16 +26,27 @@ async def load_candidates(
     chosen += [at for at, verdict in enumerate(verdicts) if verdict != "kept"][:refused]
     if not chosen:
         return []
-    selection, places = inquiry.selection, inquiry.corpus.places(ranking.positions[chosen])
-    async with selection.database.reader(selection.tenant.id) as db:
-        actions = await load_rows(db, selection.tenant, selection.visible, places)
+    positions = ranking.positions[chosen]
+    before = ranking.before[chosen] if inquiry.request.rerank else np.full(len(chosen), -1)
+    actions = await _load(inquiry, {*positions.tolist(), *before.tolist()} - {-1})
     parts = np.array([ranking.scores, ranking.keyword, ranking.context])[:, chosen].round(4).T.tolist()
     candidates = []
-    for at, place, (score, keyword, context) in zip(chosen, places, parts, strict=True):
-        if action := actions.get(key := Key(place.uid, place.seq)):
+    for at, key, (score, keyword, context), earlier in zip(
+        chosen, inquiry.corpus.keys(positions), parts, before.tolist(), strict=True
+    ):
+        if action := actions.get(int(ranking.positions[at])):
             text = action.text or searchable_text(as_event(action))
-            candidates.append(Candidate(key, action, text, score, certainties[at], keyword, context, verdicts[at]))
+            judged = score, certainties[at], keyword, context, verdicts[at]
+            candidates.append(Candidate(key, action, text, *judged, actions.get(earlier)))
     return candidates
+
+
+async def _load(inquiry: Inquiry, positions: set[int]) -> dict[int, Action]:
+    selection, places = inquiry.selection, inquiry.corpus.places(np.fromiter(positions, np.int64))
+    async with selection.database.reader(selection.tenant.id) as db:
+        actions = await load_rows(db, selection.tenant, selection.visible, places)
+    keys = (Key(place.uid, place.seq) for place in places)
+    return {position: actions[key] for position, key in zip(positions, keys, strict=True) if key in actions}
 
 
 def _certainties(ranking: Ranking, nearest: Nearest | None) -> list[float | None]:

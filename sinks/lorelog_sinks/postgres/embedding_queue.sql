@@ -15,6 +15,7 @@ select uid, seq, occurred_at from pending where stage = $1 and tenant = $2 order
 
 -- name: events
 -- As many, in order, as fit in $5 bytes, and at least one. A row that is gone comes back without its fields.
+-- Asking for an order keeps the planner off the index on time, where thousands of rows may share one moment.
 select work.uid, work.seq, work.occurred_at, action_type, target_id, status, amount, currency, text, session_id, scope,
        metadata
 from (select work.*, action.*, sum(size) over (order by place) - size as before
@@ -22,8 +23,9 @@ from (select work.*, action.*, sum(size) over (order by place) - size as before
       left join lateral (select action_type, target_id, status, amount, currency, text, session_id, scope, metadata,
                                 coalesce(octet_length(text), 0) + coalesce(octet_length(metadata::text), 0) as bytes
                          from user_actions
-                         where tenant = $1 and uid = work.uid and seq = work.seq and occurred_at = work.occurred_at
-                         limit 1) action on true,
+                         where tenant = $1 and uid = work.uid and seq between work.seq and work.seq
+                           and occurred_at = work.occurred_at and searchable
+                         order by seq limit 1) action on true,
       lateral (select coalesce(bytes, 0) as size) sized) work
 where before < $5
 order by place;

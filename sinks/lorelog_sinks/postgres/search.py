@@ -75,7 +75,8 @@ async def matching(db: Connection, tenant: Tenant, visible: Visibility, filters:
 
 
 async def load_rows(db: Connection, tenant: Tenant, visible: Visibility, places: Sequence[Work]) -> dict[Key, Action]:
-    """Those that still exist and may be seen."""
+    """Those that still exist and may be seen. Call it last in its transaction."""
+    await db.execute(SQL["plan_once"])
     args = Arguments()
     arrays = zip(zip(*places, strict=True), ("bigint", "bigint", "timestamptz"), strict=True)
     unnested = ", ".join(f"{args.add(values)}::{kind}[]" for values, kind in arrays)

@@ -23,9 +23,16 @@ order by seq;
 -- name: matching
 select uid, string_agg(int8send(seq), '') from user_actions a where searchable and {condition} group by uid;
 
+-- name: plan_once
+-- With years of partitions, planning costs several times as much as these look-ups by key.
+set local plan_cache_mode = force_generic_plan; set local enable_seqscan = off; set local enable_bitmapscan = off;
+set local enable_sort = off;
+
 -- name: rows
+-- Asking for an order keeps the planner off the index on time, where thousands of rows may share one moment.
 select {columns}, a.uid, a.seq
 from unnest({places}) place (uid, seq, occurred_at),
      lateral (select * from user_actions a
-              where a.uid = place.uid and a.seq = place.seq and a.occurred_at = place.occurred_at and {condition}
-              limit 1) a;
+              where a.uid = place.uid and a.seq between place.seq and place.seq and a.occurred_at = place.occurred_at
+                and searchable and {condition}
+              order by a.seq limit 1) a;
