@@ -70,8 +70,11 @@ def populate(api, count):
 
 def publish(deployment, tenant, users, rate):
     """One event for each entry of `users`, on schedule whatever the pipeline does."""
-    producer, topic = deployment.kafka.producer(linger_ms=5), deployment.settings.events_topic
-    producer.list_topics(topic, timeout=30)
+    # Few requests in flight make it batch when the broker is busy. By default it would queue small ones without end.
+    producer = deployment.kafka.producer(linger_ms=5, enable_idempotence=True, max_in_flight=2)
+    topic = deployment.settings.events_topic
+    producer.produce(topic, json.dumps(event(tenant, user_id="no_device")))  # Connecting is not part of the time.
+    assert producer.flush(60) == 0
     fields = {"event_id": "%d", "user_id": "%s", "target_id": "PO-%d", "status": "approved", "amount": 128_000}
     template, start = json.dumps(event(tenant, action_type="payment", **fields)), time.monotonic_ns()
     for number, user in enumerate(users):
