@@ -37,9 +37,14 @@ def lorelog(servers, options, background=()):
     with deployment(servers, vectors=True) as running:
         running.tenant(TENANT)
         start = time.monotonic()
-        roles = [running.start(role) for role in ["ingest"] * options.workers + ["notify", *background]]
-        wait_for_members(running, running.settings.kafka_group, options.workers)
-        return measure(running, [role.process.pid for role in roles], options.events, options, start)
+        return measure(running, start_pipeline(running, options.workers, background), options.events, options, start)
+
+
+def start_pipeline(running, workers=2, background=()):
+    """Returns the processes' ids, once the workers share the partitions."""
+    roles = [running.start(role) for role in ["ingest"] * workers + ["notify", *background]]
+    wait_for_members(running, running.settings.kafka_group, workers)
+    return [role.process.pid for role in roles]
 
 
 def peer(servers, options, program, processes, events, environment=None, **tuning):
