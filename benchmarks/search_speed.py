@@ -153,8 +153,9 @@ def large(servers, options):
         client, queries = Client(tenant), [question(chance) for _ in range(options.queries)]
 
         def search(query, **filters):
-            [first, *_] = client.search("li_na", query, **filters)
-            assert query.split()[-1].rstrip("?") in first["text"] or query.split()[1] in first["text"]
+            items, (_, verb, *_, place) = client.search("li_na", query, **filters), query.rstrip("?").split()
+            best = max(((verb in item["text"]) + (place in item["text"]) for item in items), default=0)
+            assert best == 2 or options.large < 20_000  # Fewer texts may lack the combination.
 
         def after_a_write(query):
             tenant.store(note(sentence(chance)))

@@ -90,6 +90,16 @@ def test_a_date_or_a_speaker_in_the_question_counts(tenant):
     assert found(tenant.admin, "What does Bo play?", "event_id")[0] == said[1]
 
 
+def test_a_day_alone_finds_what_was_said_on_it(tenant):
+    said = {
+        "2026-03-01": "我买了一条白色连衣裙",
+        "2026-03-02": "早上好，我们今天聊聊什么话题？",
+        "2026-03-09": "我们聊聊电影吧",
+    }
+    tenant.store(*(message(text, 0, day, timestamp=f"{day}T09:00:00") for day, text in said.items()))
+    assert found(tenant.admin, "2026年3月1日我们聊了什么话题？")[0] == said["2026-03-01"]
+
+
 def test_like_an_event_or_a_target(tenant, settle):
     def approval(target, text):
         return {"action_type": "approval", "target_id": target, "text": text}

@@ -125,7 +125,7 @@ class Searcher:
         most = self._options.search_unembedded
         waiting, all_of_them = await meaning.unembedded(model.encoder, inquiry, shelf, standing, vector, most)
         self._shelves.recount(shelf)
-        nearest = Nearest(*waiting.joined(stored or meaning.NOTHING), model.calibration.scale(vector))
+        nearest = Nearest(*waiting.joined(stored or meaning.NOTHING), model.calibration.scale(inquiry.text, vector))
         return nearest, all_of_them and stored is not None
 
     async def _rerank(self, query: str, candidates: list[Candidate]) -> tuple[list[Candidate], bool]:

@@ -5,6 +5,7 @@ the query's cosines with a fixed set of unrelated sentences, in units of their s
 """
 
 import math
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,6 +24,7 @@ _FOR_DATE = 0.5
 _AGAINST_STRANGERS = 2.2
 _ENOUGH_WORDS = 0.85
 _WORDS_ALONE = 0.25
+_NOT_LATIN = re.compile(r"[^\W\x00-\u024f]")
 
 
 class Scale(NamedTuple):
@@ -41,9 +43,10 @@ class Calibration:
         self._centres = np.stack([language.mean(axis=0) for language in languages])
         self._spread = max(*map(_spread, languages), 1e-3)
 
-    def scale(self, query: Vectors) -> Scale:
-        """A model that cannot read a language finds all its texts alike, so the nearer language counts."""
-        return Scale(float((self._centres @ query).max()), self._spread)
+    def scale(self, query: str, vector: Vectors) -> Scale:
+        """A model that cannot read a script finds all its texts alike, and some find them rather like everything."""
+        english, chinese = (self._centres @ vector).tolist()
+        return Scale(max(english, chinese) if _NOT_LATIN.search(query) else english, self._spread)
 
 
 class Evidence(NamedTuple):

@@ -19,8 +19,11 @@ _STOP_WORDS = frozenset(
     whose why will with would you your yours""".split()  # noqa: SIM905
 )
 _STOP_CHARACTERS = frozenset("的了吗呢吧啊呀么什怎哪谁我你他她它们是在有和与或就都也还又很这那个些一不过把被给请要能曾")
-_STOP_PHRASES = re.compile("曾经|记得|请问|告诉|知道|多少|时候|为什么|怎么样|如何|关于|是否|可以|之前|以前|提到")
+_STOP_PHRASES = re.compile(
+    "曾经|记得|请问|告诉|知道|多少|时候|为什么|怎么样|如何|关于|是否|可以|之前|以前|提到|聊了|聊过|话题|这天"
+)
 _NAME = re.compile(r"(?<=[a-z0-9,] )[A-Z][a-z]{2,}\b|^[A-Z][a-z]{2,}(?=['’]s\b)")
+_TELLING = frozenset({"talk", "discuss", "chat", "say", "tell", "happen", "mention", "发生", *"发生做干说"})
 _CAPITALS = re.compile(r"(?<![A-Za-z])[A-Z]{2,}(?![A-Za-z])")
 _CALENDAR = re.compile(r"[A-Z][a-z]+(day|uary|ber)|March|April|May|June|July|August")
 _CHARACTER_WEIGHT = 0.35  # A word of one character is found too, though most characters are only parts of words.
@@ -40,6 +43,7 @@ class Question(NamedTuple):
     names: list[int]  # capitalised words
     speakers: list[int]  # whatever could be a speaker's name
     periods: list[Period]
+    topical: bool = True  # False if it asks only about a time: "What did we talk about yesterday?"
 
 
 def read_question(query: str, now: datetime) -> Question:
@@ -51,8 +55,10 @@ def read_question(query: str, now: datetime) -> Question:
         exact.append(terms.target_term(text))
     names = [name for name in _NAME.findall(text) if name.lower() not in _STOP_WORDS and not _CALENDAR.fullmatch(name)]
     weights, periods = _weights(text, terms.codes(folded)), named_periods(text, now)
+    topical = True
     if periods:
         undated = set(terms.index_terms(without_periods(text)))
+        topical = any(weights.get(term, 0) >= _CHARACTER_WEIGHT for term in undated - _TELLING)
         weights = {term: weight * (1 if term in undated else _DATE_WEIGHT) for term, weight in weights.items()}
     return Question(
         _hashed(weights),
@@ -61,6 +67,7 @@ def read_question(query: str, now: datetime) -> Question:
         [term_hash(terms.stem(name.lower())) for name in dict.fromkeys(names)][:_MOST_IDS],
         [name_hash(name) for name in set(_possible_speakers(folded[:_LONGEST_ID]))],
         periods,
+        topical,
     )
 
 

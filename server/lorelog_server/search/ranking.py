@@ -20,7 +20,7 @@ class Weights(NamedTuple):
     follows: tuple[float, ...] = (0.4, 0.2)  # of the scores of the turns before: an answer follows its question
     precedes: tuple[float, ...] = (0.25, 0.15)
     conversation: float = 0.5  # of the best score in it
-    period: float = 4.0
+    period: float = 4.5
     speaker: float = 2.0
     length: float = 0.5
 
@@ -72,7 +72,7 @@ def rank(
         own[nearest.positions] += np.maximum(closeness - crowd, 0) + _SLIGHT * (1 + nearest.cosines)
         related[nearest.positions[closeness >= _FAINT]] = True
     own += _EXACT * matches.exact
-    dated = within(corpus.facts.time, question.periods) & allowed
+    dated = _within(corpus.facts.time, allowed, question.periods)
     if question.periods:
         own += _SLIGHT * dated
         related |= dated
@@ -82,9 +82,8 @@ def rank(
     if question.periods:
         seeds = np.union1d(seeds, best_of(own, np.flatnonzero(dated & (own > 0)), _SEEDS))
     positions, context, beside, before = _with_conversations(corpus, allowed, seeds, own, related, weights)
-    scores = (
-        own[positions] + context + weights.period * dated[positions] + _bearing(corpus, positions, question, weights)
-    )
+    timely = (weights.period if question.topical else _EXACT) * dated[positions]
+    scores = own[positions] + context + timely + _bearing(corpus, positions, question, weights)
     if matches.mentions is not None:
         related = matches.mentions
     best = np.lexsort((-corpus.facts.time[positions], -scores))  # The newer of equals comes first.
@@ -152,13 +151,15 @@ def _bearing(corpus: Corpus, positions: Numbers, question: Question, weights: We
     return scores
 
 
-def within(times: Numbers, periods: list[Period]) -> Mask:
-    """People tell of a day on the next one too."""
-    inside = np.zeros(len(times), bool)
+def _within(times: Numbers, allowed: Mask, periods: list[Period]) -> Mask:
+    """If a period has no memories, those of the day after it count: people tell of yesterday."""
+    dated = np.zeros(len(times), bool)
     for period in periods:
         for back in range(_YEARS_BACK if period.yearly else 1):
-            inside |= (times >= _years_before(period.since, back)) & (times < _years_before(period.until, back) + _DAY)
-    return inside
+            begun, until = allowed & (times >= _years_before(period.since, back)), _years_before(period.until, back)
+            inside = begun & (times < until)
+            dated |= inside if inside.any() else begun & (times < until + _DAY)
+    return dated
 
 
 def _years_before(moment: datetime, years: int) -> int:

@@ -60,5 +60,6 @@ def _certainties(ranking: Ranking, nearest: Nearest | None) -> list[float | None
 def _verdicts(inquiry: Inquiry, ranking: Ranking, certainties: list[float | None]) -> list[Verdict]:
     if (least := inquiry.request.min_certainty) is not None:
         return ["kept" if (certainty or 0) >= least else "below_certainty" for certainty in certainties]
-    passed = inquiry.matches.exact.any() or gate.passes(ranking.evidence)
+    about_a_time = ranking.evidence.dated and not inquiry.question.topical
+    passed = about_a_time or inquiry.matches.exact.any() or gate.passes(ranking.evidence)
     return ["kept" if passed and related else "not_relevant" for related in ranking.related.tolist()]
