@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import msgspec
 
 from lorelog_schemas.errors import Rejected
-from lorelog_schemas.events import MAX_DEPTH, PERSONAL_TYPES, RESERVED_PREFIX, Event, Id, Tenant
+from lorelog_schemas.events import MAX_DEPTH, MAX_EVENT_BYTES, PERSONAL_TYPES, RESERVED_PREFIX, Event, Id, Tenant
 from lorelog_schemas.jsontext import EXACT, check_depth, encode_json
 from lorelog_schemas.times import EPOCH, parse_time, to_utc
 
@@ -37,7 +37,7 @@ class _Fact(_Claim):
     object: Any
 
 
-_SHAPES: dict[str, type[_Claim]] = {"preference": _Preference, "preference_signal": _Signal, "fact": _Fact}
+CLAIM_SHAPES: dict[str, type[_Claim]] = {"preference": _Preference, "preference_signal": _Signal, "fact": _Fact}
 
 
 def normalize(event: Event, tenant: Tenant, latest: datetime) -> bytes:
@@ -57,8 +57,11 @@ def normalize(event: Event, tenant: Tenant, latest: datetime) -> bytes:
             _check_amount(amount)
         event.currency = event.currency or tenant.currency
     metadata = encode_json(event.metadata)
-    if len(metadata) > 2 * MAX_DEPTH and metadata.count(b"{") + metadata.count(b"[") > MAX_DEPTH:
-        check_depth(event.metadata, "metadata")
+    if len(metadata) > 2 * MAX_DEPTH:
+        if len(metadata) > MAX_EVENT_BYTES:  # 1e400 takes 401 bytes.
+            raise Rejected(f"`metadata` has more than {MAX_EVENT_BYTES:,} bytes once its numbers are written out")
+        if metadata.count(b"{") + metadata.count(b"[") > MAX_DEPTH:
+            check_depth(event.metadata, "metadata")
     if event.action_type in PERSONAL_TYPES:
         _check_personal(event, tenant)
     elif event.action_type.startswith(RESERVED_PREFIX):
@@ -104,13 +107,13 @@ def _check_personal(event: Event, tenant: Tenant) -> None:
     kind = event.action_type
     if kind in ("message", "note") and event.text is None:
         raise Rejected(f"`text` is missing, and a {kind} needs it")
-    if kind not in _SHAPES:
+    if kind not in CLAIM_SHAPES:
         return
     name = "object" if kind == "fact" else "value"
     if event.metadata.get(name) in (None, ""):
         raise Rejected(f"`metadata.{name}` is missing, and a {kind} needs it")
     try:
-        claim = msgspec.convert(event.metadata, _SHAPES[kind])
+        claim = msgspec.convert(event.metadata, CLAIM_SHAPES[kind])
     except msgspec.ValidationError as error:
         raise Rejected(f"`metadata` of a {kind}: {error}") from None
     if claim.valid_until is not None:

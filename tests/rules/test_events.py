@@ -104,6 +104,12 @@ def test_what_counts_as_the_same_content():
     assert len({read(**fields)[1] for fields in different}) == len(different)
 
 
+def test_metadata_that_swells_when_its_numbers_are_written_out_is_refused():
+    start = json.dumps(BASE | {"timestamp": "2026-03-18T02:05:00Z"})[:-1]
+    with pytest.raises(Rejected, match="`metadata` has more than"):
+        read(f'{start}, "metadata": {{"a": [{"1e400," * 3000}1]}}}}'.encode())
+
+
 def test_stored_hashes_never_change():
     hasher = Hasher(bytes(32))
     _, stored = read(amount="128000.50", text='批准\n"é"', metadata={"b": [1.5, None], "a": "华远"})
