@@ -65,5 +65,5 @@ class Offsets(NamedTuple):
                 source = await checkpoints.replace_source(db, self.topic, topic_id)
                 for move in moves:
                     await checkpoints.move_checkpoint(db, source, move.partition, move.to)
-                    await checkpoints.limit_furthest(db, source, move.partition, spans[move.partition].end)
+                    await checkpoints.reuse_offsets(db, source, move.partition, spans[move.partition].end)
         return moves

@@ -1,5 +1,6 @@
 from confluent_kafka import TopicPartition
 
+from lorelog_sinks.kafka.inspector import Inspector
 from lorelog_sinks.kafka.topics import create_topics
 from tests.support.deployment import event
 from tests.support.exactness import assert_exact, workload
@@ -90,3 +91,27 @@ def test_transaction_markers_are_not_lag_while_no_worker_runs(deploy):
     watcher = running.start("notify")
     eventually(lambda: watcher.metric("lorelog_consumer_lag") == 10, pause=0.5)
     assert running.cli_json("status")["lag"] == 10
+
+
+def test_dead_letters_at_offsets_that_a_shortened_log_uses_again_are_all_kept(deploy):
+    running = deploy(vectors=False, topic_partitions=1)
+    topic, old, new = running.settings.events_topic, [b"old 0", b"old 1", b"old 2"], [b"new 0"]
+    worker = running.start("ingest")
+    running.ingested(old)
+    assert worker.stop() == 0
+
+    # With its old id, a new topic is just what a broker that lost the end of its log shows.
+    running.kafka.admin.delete_topics([topic])[topic].result()
+    eventually(lambda: running.call(create_topics(running.settings)), pause=0.5)
+    produce(running.kafka.producer(), topic, new)
+
+    async def topic_id():
+        async with Inspector(running.settings) as inspector:
+            return await inspector.topic_id(topic)
+
+    running.rows("update sources set topic_id = $1", running.call(topic_id()))
+    assert "the log ends at offset 1" in running.cli_json("offsets", "accept-gap")["items"][0]["reason"]
+    running.start("ingest")
+    running.ingested()
+    assert running.cli_json("dead-letters", "replay")["dead_letter"] == 4
+    assert [row["record"] for row in running.rows("select record from dead_letters order by id")] == old + new

@@ -66,6 +66,6 @@ async def topic_checkpoints(db: Connection, topic: str) -> dict[int, int]:
     return {partition: offset for partition, offset in await db.fetch(SQL["of_topic"], topic)}
 
 
-async def limit_furthest(db: Connection, source: int, partition: int, end: int) -> None:
+async def reuse_offsets(db: Connection, source: int, partition: int, end: int) -> None:
     """A log that was cut short gives old offsets to new records, which have had no outcome yet."""
-    await db.execute(SQL["limit_furthest"], source, partition, end)
+    await db.execute(SQL["reuse_offsets"], source, partition, end)

@@ -27,5 +27,12 @@ select pg_notify('lorelog_checkpoint', format('%s:%s:%s', topic, $2, $3)) from s
 -- name: of_topic
 select partition, next from checkpoints join sources on sources.id = source where topic = $1 and not retired;
 
--- name: limit_furthest
-update checkpoints set furthest = next where source = $1 and partition = $2 and furthest > $3;
+-- name: reuse_offsets
+-- The dead letters so far move to a retired twin of the source, so that a position still names one record.
+with cut as (
+    update checkpoints set furthest = next where source = $1 and partition = $2 and furthest > $3 returning source
+), twin as (
+    insert into sources (topic, topic_id, retired)
+    select topic, topic_id, true from sources join cut on cut.source = sources.id returning id
+)
+update dead_letters set source = twin.id from twin where source = $1 and partition = $2;
