@@ -1,6 +1,7 @@
 """Settings, parsed once from `LORELOG_*` variables, else from the file `LORELOG_HOME/env`."""
 
 import os
+import re
 import ssl
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,12 +9,13 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 
 import msgspec
 
-from lorelog_schemas.errors import Halt
+from lorelog_schemas.errors import Halt, Unavailable
 
 PREFIX = "LORELOG_"
 Count = Annotated[int, msgspec.Meta(ge=1)]
-Seconds = Annotated[float, msgspec.Meta(gt=0)]
+Seconds = Annotated[float, msgspec.Meta(gt=0, le=1e9)]
 Port = Annotated[int, msgspec.Meta(ge=0, le=65535)]
+_BROKER = re.compile(r"(\[[0-9a-fA-F:.]+\]|[\w.-]+)(:(?P<port>[0-9]{1,5}))?")
 
 
 class Section(msgspec.Struct, frozen=True, kw_only=True):
@@ -93,16 +95,43 @@ class Settings(Section, frozen=True, kw_only=True):
     def kafka_options(self) -> dict[str, Any]:
         """Connection arguments for any aiokafka client."""
         options: dict[str, Any] = {
-            "bootstrap_servers": list(self.require("kafka_brokers")),
+            "bootstrap_servers": list(map(_broker, self.require("kafka_brokers"))),
             "security_protocol": self.kafka_security_protocol,
         }
         if self.kafka_security_protocol.endswith("SSL"):
-            options["ssl_context"] = ssl.create_default_context(cafile=self.kafka_ca_file or None)
+            options["ssl_context"] = _trusting(self.kafka_ca_file)
         if self.kafka_security_protocol.startswith("SASL"):
             options["sasl_mechanism"] = self.kafka_sasl_mechanism
             options["sasl_plain_username"] = self.require("kafka_username")
             options["sasl_plain_password"] = self.require("kafka_password")
         return options
+
+    def kafka_outage(self, error: Exception) -> Unavailable:
+        """For an error of any aiokafka client, whose own words say little where it could not connect."""
+        if isinstance(error, TimeoutError):
+            cause = "it did not answer in time"
+        elif "Unable to bootstrap" in str(error):
+            cause = "no broker accepted a connection"
+        else:
+            return Unavailable(f"Kafka is not available: {error}")
+        login = ", _USERNAME and _PASSWORD" if self.kafka_security_protocol.startswith("SASL") else ""
+        return Unavailable(
+            f"Kafka is not available: {cause}. If it is running, check {PREFIX}KAFKA_BROKERS "
+            f"({', '.join(self.kafka_brokers)}), _SECURITY_PROTOCOL ({self.kafka_security_protocol}){login}."
+        )
+
+
+def _broker(address: str) -> str:
+    if not (found := _BROKER.fullmatch(address)) or int(found["port"] or 0) > 65535:
+        raise Halt(f"{PREFIX}KAFKA_BROKERS must be like host:9092,other:9092, without a scheme or a login.")
+    return address
+
+
+def _trusting(ca_file: str) -> ssl.SSLContext:
+    try:
+        return ssl.create_default_context(cafile=ca_file or None)
+    except OSError as error:
+        raise Halt(f"{PREFIX}KAFKA_CA_FILE ({ca_file}) cannot be read as PEM certificates: {error}") from None
 
 
 def read_env_file(path: Path) -> dict[str, str]:
@@ -111,6 +140,8 @@ def read_env_file(path: Path) -> dict[str, str]:
         lines = path.read_text(encoding="utf-8").splitlines()
     except FileNotFoundError:
         return {}
+    except (OSError, UnicodeDecodeError) as error:
+        raise Halt(f"The settings in {path} cannot be read: {error}") from None
     pairs = (line.partition("=") for line in lines if not line.lstrip().startswith("#"))
     return {name.strip(): value.strip() for name, equals, value in pairs if equals}
 

@@ -51,7 +51,7 @@ class Sender:
         except (KafkaError, OSError) as error:
             if producer is self._producer:
                 await self.close()  # Or it would go on retrying behind our back.
-            raise Unavailable(f"Kafka is not available: {error or 'it did not answer in time'}") from error
+            raise self._settings.kafka_outage(error) from error
 
     async def close(self) -> None:
         producer, self._producer = self._producer, None

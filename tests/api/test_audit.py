@@ -1,8 +1,8 @@
 from concurrent.futures import ThreadPoolExecutor
 
-import asyncpg
 import pytest
 
+from lorelog_schemas.errors import Halt
 from tests.support.oidc import Issuer
 
 
@@ -68,7 +68,7 @@ def test_the_service_can_only_append(api, tenant):
     partition = api.deployment.value("select tableoid::regclass::text from memory_audit_log limit 1")
     for table in "memory_audit_log", partition:
         for statement in "update {} set allowed = true", "delete from {}", "truncate {}":
-            with pytest.raises(asyncpg.InsufficientPrivilegeError):
+            with pytest.raises(Halt, match="permission denied"):
                 api.deployment.rows(statement.format(table))
 
 

@@ -1,6 +1,7 @@
 import asyncpg
 import pytest
 
+from lorelog_schemas.errors import Halt
 from tests.support.deployment import event
 
 
@@ -65,7 +66,7 @@ async def test_what_the_reader_may_not_do(reader, tenant_ids, statement):
     "statement", ["delete from ledger", "update installation set hash_key = ''", "drop table users"]
 )
 def test_what_the_writer_may_not_do(pipeline, statement):
-    with pytest.raises(asyncpg.InsufficientPrivilegeError):
+    with pytest.raises(Halt, match=r"permission denied|must be owner"):
         pipeline.rows(statement)
 
 

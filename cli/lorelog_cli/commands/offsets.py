@@ -6,7 +6,9 @@ import typer
 
 from lorelog_cli.output import AsJson, note, show_items
 from lorelog_cli.running import with_database
+from lorelog_schemas.errors import Rejected
 from lorelog_schemas.settings import Settings
+from lorelog_schemas.sources.topics import source_topics
 from lorelog_schemas.times import parse_time, to_utc
 from lorelog_sinks.kafka.inspector import Inspector
 from lorelog_sinks.offsets import Offsets
@@ -48,6 +50,8 @@ def accept_gap(topic: Topic = None, dry_run: DryRun = False, as_json: AsJson = F
 
 def _on_topic(topic: str | None, step: Callable[[Offsets], Awaitable[Sequence[object]]]) -> Sequence[object]:
     async def work(settings: Settings, database: Database) -> Sequence[object]:
+        if topic and topic not in (topics := source_topics(settings)):
+            raise Rejected(f"Ingest does not read `{topic}`. It reads {', '.join(topics)}.")
         async with Inspector(settings) as inspector:
             return await step(Offsets(database, inspector, topic or settings.events_topic))
 

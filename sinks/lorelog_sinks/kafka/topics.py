@@ -5,9 +5,10 @@ import asyncio
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.errors import KafkaError, TopicAlreadyExistsError, for_code
 
-from lorelog_schemas.errors import Halt, Unavailable
+from lorelog_schemas.errors import Halt
 from lorelog_schemas.settings import Settings
 from lorelog_schemas.sources.topics import source_topics
+from lorelog_sinks.kafka.failures import explain
 
 
 def table_topic(settings: Settings) -> str:
@@ -41,7 +42,7 @@ async def create_topics(settings: Settings) -> list[str]:
             ]
             results = (await admin.create_topics(missing)).topic_errors if missing else []
     except (KafkaError, OSError) as error:
-        raise Unavailable(f"Kafka is not available: {error or 'it did not answer in time'}") from error
+        raise await explain(settings, error) from error
     finally:
         await admin.close()
     for name, code, message in results:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import asyncpg
 
-from lorelog_schemas.errors import Halt, Unavailable
+from lorelog_schemas.errors import Halt, Rejected, Unavailable
 from lorelog_schemas.settings import Count, Section, Settings
 from lorelog_sinks.postgres.locks import Lock
 from lorelog_sinks.postgres.statements import load_statements
@@ -82,7 +82,7 @@ class Database:
         """A connection of its own, closed afterwards together with its locks and listeners."""
         db = None
         try:
-            db = await asyncpg.connect(self._settings.require(url_setting), **self._options())
+            db = await _connect(self._settings.require(url_setting), **self._options())
             if self._on_connect:
                 await self._on_connect(db)
             yield db
@@ -117,7 +117,8 @@ class Database:
             self._settings.require(url_setting),
             min_size=0,
             max_size=self._settings.section(PoolSettings).database_pool_size,
-            init=self._on_connect,
+            connect=_connect,
+            init=self._on_connect,  # type: ignore[arg-type]
             reset=_keep,
             **self._options(),
         )
@@ -145,6 +146,17 @@ async def _transaction(db: Connection, begin: str) -> AsyncIterator[None]:
     await db.execute("commit")
 
 
+async def _connect(*arguments: Any, **options: Any) -> "asyncpg.Connection[Row]":
+    try:
+        db: asyncpg.Connection[Row] = await asyncpg.connect(*arguments, **options)
+    except asyncpg.ClientConfigurationError:
+        raise
+    except ValueError:  # Its message may quote a part of the password.
+        form = "postgresql://user:password@host:5432/name, with characters such as / @ # in the password %-encoded"
+        raise asyncpg.ClientConfigurationError(f"it must be like {form}") from None
+    return db
+
+
 async def _keep(_: object) -> None:
     """Skips the pool's reset, a round trip: pooled connections hold no state outside transactions."""
 
@@ -152,8 +164,10 @@ async def _keep(_: object) -> None:
 async def _translate(error: Exception, db: Connection | None, url_setting: str) -> Exception:
     setting = f"LORELOG_{url_setting.upper()}"
     state = getattr(error, "sqlstate", None) or ""
-    if state.startswith(("28", "3D")) or isinstance(error, asyncpg.ClientConfigurationError):
+    if state.startswith(("28", "3D", "42501")) or isinstance(error, asyncpg.ClientConfigurationError):
         return Halt(f"PostgreSQL refuses {setting}: {error}")
+    if isinstance(error.__cause__, UnicodeEncodeError):
+        return Rejected("A name or a text is not valid UTF-8.")
     if state == "42P01":
         return Halt(f"The database lacks a table ({error}). Run `lorelog migrate`.")
     if db is None or isinstance(error, OSError) or state.startswith(_PASSING_STATES) or not await _answers(db):

@@ -39,6 +39,7 @@ async def migrate(database: Database) -> list[str]:
         await db.execute(f"set local lock_timeout = 0; select pg_advisory_xact_lock({Lock.SCHEMA}, 0)")
         # Functions keep this path, and must not let a caller's temporary table stand in for ours.
         await db.execute("select set_config('search_path', quote_ident(current_schema()) || ', pg_temp', true)")
+        await _check_encoding(db)
         await _check_reader(db, roles["reader"], roles["writer"])
         quoted = {role: await db.fetchval("select quote_ident($1)", name) for role, name in roles.items()}
         await db.execute(SQL["create_migrations"])
@@ -62,6 +63,12 @@ async def _outstanding(db: Connection) -> list[Path]:
     if newer := applied - known.keys():
         raise Halt(f"The database was migrated by a newer Lorelog (to {max(newer)}). Upgrade this one.")
     return [path for name, path in known.items() if name not in applied]
+
+
+async def _check_encoding(db: Connection) -> None:
+    """In any other, one character that it lacks would fail its whole batch for ever."""
+    if (encoding := await db.fetchval("show server_encoding")) != "UTF8":
+        raise Halt(f"The database's encoding is {encoding}. Create it with `ENCODING 'UTF8'`.")
 
 
 async def _check_reader(db: Connection, reader: str, writer: str) -> None:
