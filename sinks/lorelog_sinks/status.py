@@ -15,8 +15,6 @@ from lorelog_sinks.postgres.checkpoints import find_source, topic_checkpoints
 from lorelog_sinks.postgres.database import Database
 from lorelog_sinks.postgres.tenants import require_tenant
 
-_COUNTED = 1000  # Up to this many waiting records a partition are read and counted.
-
 
 class PartitionStatus(msgspec.Struct):
     topic: str
@@ -55,13 +53,11 @@ async def read_partitions(database: Database, inspector: Inspector, topic: str) 
     recreated = source is not None and source.topic_id != await inspector.topic_id(topic)
     resume = {} if recreated else checkpoints
     unread = {number: Span(max(resume.get(number, 0), span.first), span.end) for number, span in spans.items()}
-    # Transaction markers and aborted records take up offsets too, but nobody waits for them.
-    waiting = await inspector.read(topic, unread, _COUNTED)
+    waiting = await inspector.waiting(topic, unread)
     statuses = []
     for number, span in spans.items():
-        records, checkpoint = waiting[number], checkpoints.get(number)
-        lag = len(records) + (span.end - records[-1].offset - 1 if len(records) == _COUNTED else 0)
-        age = max(time.time() - (records[0].timestamp or 0) / 1000, 0) if records else 0
+        (lag, since), checkpoint = waiting[number], checkpoints.get(number)
+        age = max(time.time() - since / 1000, 0) if since else 0  # A producer may leave the time out.
         problem = "the topic was created anew" if recreated else gap(checkpoint, span)
         statuses.append(PartitionStatus(topic, number, span.first, checkpoint, span.end, lag, round(age, 3), problem))
     return statuses

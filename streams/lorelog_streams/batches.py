@@ -5,6 +5,7 @@ rebalancing and delivery, and the caller owns progress.
 """
 
 import asyncio
+import logging
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Coroutine, Mapping
@@ -15,21 +16,24 @@ from typing import Any, NamedTuple, TypeVar
 import aiokafka
 import faust
 from aiokafka.consumer.fetcher import FetchError
-from aiokafka.errors import KafkaError
+from aiokafka.errors import CorruptRecordException, KafkaError
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, Message
 
 from lorelog_schemas.records import Batch
 from lorelog_schemas.settings import Settings
 from lorelog_sinks.kafka.topics import table_topic
+from lorelog_sinks.kafka.unpacking import tolerate_header_names
 
+log = logging.getLogger(__name__)
 T = TypeVar("T")
 Partition = tuple[str, int]
 
-# What is in memory is a few batches of this size, whatever the backlog and the number of partitions.
+# What is in memory is a few batches of this size and one fetch of each partition, whatever the backlog.
 BATCH_RECORDS, BATCH_BYTES = 16_000, 6 << 20
 RECENT_IDS, RECENT_SECONDS = 200_000, 3600
 _QUIET_SECONDS = 1
+_DAMAGE_SECONDS = 5
 
 
 class Delivery(NamedTuple):
@@ -63,6 +67,7 @@ class BatchFeed:
     """Hands each partition's batches to `handle`, in order. A quiet partition sends an empty one each second."""
 
     def __init__(self, settings: Settings, topics: list[str], folder: str) -> None:
+        tolerate_header_names()
         self._app = app = _App(
             settings.kafka_group,
             broker=[f"kafka://{broker}" for broker in settings.require("kafka_brokers")],
@@ -176,14 +181,26 @@ class _Thread(driver.AIOKafkaConsumerThread):  # type: ignore[misc]
             state = assignment.state_value(tp)
             if room <= 0 or tp.topic not in self.app.sources or not state.has_valid_position:
                 continue
-            start, records = state.position, _take(fetcher, tp)
+            start, (records, size, damaged) = state.position, _take(fetcher, tp)
+            if damaged:
+                self._fetch_again_later(tp, state)
             # Without the empty batches, a last batch that Faust dropped in a rebalance would never be missed.
             if state.position != start or now - self._delivered_at.get(tp, 0) > _QUIET_SECONDS:
                 self._delivered_at[tp] = now
                 batch = Batch(tp.topic, tp.partition, start, state.position, records)
                 deliveries[tp] = [Delivery(batch, self.seeks[tp])]
-                room -= max(len(records), sum(len(r.value or b"") for r in records) * BATCH_RECORDS // BATCH_BYTES)
+                room -= max(len(records), size * BATCH_RECORDS // BATCH_BYTES)
         return deliveries
+
+    def _fetch_again_later(self, tp: Any, state: Any) -> None:
+        """Damage on the wire passes, and so may damage on one replica. The other partitions go on meanwhile."""
+        log.error(
+            "partition %d of %s waits: the batch at offset %d fails its checksum. Restore it from another replica, "
+            "or give it up with kafka-delete-records and `lorelog offsets accept-gap`",
+            *(tp.partition, tp.topic, state.position),
+        )
+        state.pause()
+        asyncio.get_running_loop().call_later(_DAMAGE_SECONDS, state.resume)
 
     async def seek_to_committed(self) -> dict[Any, int]:
         return {}  # The group's offsets are not where we resume.
@@ -206,27 +223,36 @@ class _Thread(driver.AIOKafkaConsumerThread):  # type: ignore[misc]
             failure.result()
 
 
-def _take(fetcher: Any, tp: Any) -> list[Any]:
+class _Taken(NamedTuple):
+    records: list[Any]
+    size: int
+    damaged: bool  # what follows them
+
+
+def _take(fetcher: Any, tp: Any) -> _Taken:
     """Up to a batch of what was fetched, and moves the position past it. The records are not copied."""
     if (result := fetcher._records.get(tp)) is None:
-        return []
-    records, room, drained = [], BATCH_BYTES, True
+        return _Taken([], 0, False)
+    records, room, drained, damaged = [], BATCH_BYTES, True, False
     if not isinstance(result, FetchError) and result.has_more() and result.check_assignment(tp):
         unpacked = result._partition_records
         unpacked._consumer_record = lambda _, record: record
-        for record in unpacked._records_iterator:
-            records.append(record)
-            room -= len(record.value or b"")
-            if room <= 0 or len(records) == BATCH_RECORDS:
-                drained = False
-                break
+        try:
+            for record in unpacked._records_iterator:
+                records.append(record)
+                room -= len(record.value or b"")
+                if room <= 0 or len(records) == BATCH_RECORDS:
+                    drained = False
+                    break
+        except CorruptRecordException:
+            damaged = True
         result._update_position()
     if drained:
         del fetcher._records[tp]
         fetcher._notify(fetcher._wait_consume_future)
     if isinstance(result, FetchError):
         result.check_raise()
-    return records
+    return _Taken(records, BATCH_BYTES - room, damaged)
 
 
 class _Consumer(driver.Consumer):  # type: ignore[misc]
