@@ -11,7 +11,7 @@ RUN uv pip install --torch-backend "$TORCH_BACKEND" -c constraints.txt '.[server
 
 FROM python:3.13-slim-bookworm
 RUN useradd --uid 10001 --no-create-home --home-dir /tmp lorelog \
-    && install -d -o lorelog -g lorelog /var/cache/lorelog
+    && install -d -o lorelog -g lorelog /var/cache/lorelog /var/lib/lorelog/audit
 COPY --from=build /opt/lorelog /opt/lorelog
 ENV PATH=/opt/lorelog/bin:$PATH \
     PYTHONUNBUFFERED=1 \

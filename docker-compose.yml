@@ -1,4 +1,4 @@
-# Lorelog and its servers on one machine: `docker compose up`. See docs/local-stack.md.
+# Lorelog and its servers on one machine: `docker compose up`. See docs/deployment.md.
 name: lorelog
 
 x-image: &image
@@ -61,6 +61,8 @@ services:
       - weaviate-config:/config/weaviate
       - opa-config:/config/opa
       - lorelog-config:/config/lorelog
+      - prometheus-config:/config/prometheus
+      - grafana-config:/config/grafana
 
   kafka:
     <<: *server
@@ -163,13 +165,65 @@ services:
     <<: *role
     command: [run, index]
 
+  derive:
+    <<: *role
+    command: [run, derive]
+
   api:
     <<: *role
     command: [run, api]
     ports: ["127.0.0.1:8000:8000"]
 
+  audit-archive:
+    <<: *lorelog
+    restart: unless-stopped
+    entrypoint: [sh, -c, "while :; do lorelog audit archive --json; sleep 86400; done"]
+    environment:
+      LORELOG_AUDIT_ARCHIVE_DIR: /var/lib/lorelog/audit
+    volumes:
+      - lorelog-config:/etc/lorelog:ro
+      - audit-archives:/var/lib/lorelog/audit
+    depends_on:
+      migrate: { condition: service_completed_successfully }
+
+  prometheus:
+    <<: *server
+    image: prom/prometheus:v3.5.0
+    command: [--config.file=/config/prometheus.yaml, --storage.tsdb.path=/prometheus]
+    ports: ["127.0.0.1:9090:9090"]
+    volumes:
+      - prometheus-config:/config:ro
+      - prometheus-data:/prometheus
+      - ./helm/lorelog/files:/rules:ro
+
+  # The user is admin: `docker compose exec grafana cat /config/password`.
+  grafana:
+    <<: *server
+    image: grafana/grafana:12.1.0
+    environment:
+      GF_SECURITY_ADMIN_PASSWORD__FILE: /config/password
+      GF_PATHS_PROVISIONING: /config
+      GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /dashboards/lorelog-pipeline.json
+      # Each of these would call home.
+      GF_ANALYTICS_ENABLED: "false"
+      GF_ANALYTICS_REPORTING_ENABLED: "false"
+      GF_ANALYTICS_CHECK_FOR_UPDATES: "false"
+      GF_ANALYTICS_CHECK_FOR_PLUGIN_UPDATES: "false"
+      GF_NEWS_NEWS_FEED_ENABLED: "false"
+      GF_PLUGINS_PLUGIN_ADMIN_ENABLED: "false"
+      GF_PLUGINS_PREINSTALL_DISABLED: "true"
+      GF_PLUGINS_PUBLIC_KEY_RETRIEVAL_DISABLED: "true"
+      GF_SECURITY_DISABLE_GRAVATAR: "true"
+    ports: ["127.0.0.1:3000:3000"]
+    volumes:
+      - grafana-config:/config:ro
+      - grafana-data:/var/lib/grafana
+      - ./helm/lorelog/files/dashboards:/dashboards:ro
+
 volumes:
   secrets:
+  prometheus-config:
+  grafana-config:
   kafka-config:
   postgres-config:
   weaviate-config:
@@ -179,3 +233,6 @@ volumes:
   postgres-data:
   weaviate-data:
   models:
+  audit-archives:
+  prometheus-data:
+  grafana-data:

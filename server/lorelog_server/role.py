@@ -13,6 +13,7 @@ from lorelog_server.http.measuring import measured
 from lorelog_server.http.serving import listen, serve
 from lorelog_server.services import Services, open_services
 from lorelog_sinks.health import Health
+from lorelog_sinks.metrics.pipeline import UP
 
 log = logging.getLogger(__name__)
 _CHECK_SECONDS = 1
@@ -33,10 +34,19 @@ async def _watch_stores(services: Services, health: Health) -> None:
     """Kafka is left out, because reads go on without it."""
     while True:
         try:
-            await services.policy.check()
+            await _check_policy(services)
             async with services.database.writer() as db:
                 await db.execute("select", timeout=5)
             health.ready()
         except LorelogError as error:
             health.problem = str(error)
         await asyncio.sleep(_CHECK_SECONDS)
+
+
+async def _check_policy(services: Services) -> None:
+    answered = False
+    try:
+        await services.policy.check()
+        answered = True
+    finally:
+        UP.labels("opa").set(answered)

@@ -4,13 +4,14 @@ Credentials are generated the first time, and kept in FOLDER/secrets. Each other
 container mounts, under a user id of that image's choosing, so the files in it are readable to all.
 """
 
-import shutil
+import json
 import sys
 from pathlib import Path
 
 from lorelog_cli.launcher import kafka, opa, postgres, weaviate
 from lorelog_cli.launcher.cache import FILES
 from lorelog_cli.launcher.home import HOST, Home, assignments, write_private
+from lorelog_cli.roles import ROLES
 
 KAFKA_INSIDE = "kafka:29092"
 
@@ -23,12 +24,14 @@ def configure(root: Path) -> None:
             "postgres": _postgres(home),
             "weaviate": {"env": assignments(weaviate.server_variables(home, "/var/lib/weaviate"))},
             "lorelog": _lorelog(home),
+            "prometheus": _prometheus(),
+            "grafana": _grafana(home),
         }
     for name, files in folders.items():
-        (root / name).mkdir(exist_ok=True)
         for file, text in files.items():
+            (root / name / file).parent.mkdir(parents=True, exist_ok=True)
             write_private(root / name / file, text).chmod(0o644)
-    _copy_policy(root / "opa")
+    opa.copy_policy(root / "opa")
 
 
 def _kafka(home: Home) -> dict[str, str]:
@@ -68,12 +71,26 @@ def _lorelog(home: Home) -> dict[str, str]:
     }
 
 
-def _copy_policy(folder: Path) -> None:
-    shutil.rmtree(folder / "policy", ignore_errors=True)  # an upgrade may have dropped a file
-    (folder / "policy").mkdir(parents=True)
-    if opa.default_policy().exists():
-        shutil.copytree(opa.default_policy(), folder / "policy", dirs_exist_ok=True)
-    shutil.copyfile(FILES / "authz.rego", folder / "authz.rego")
+def _prometheus() -> dict[str, str]:
+    """JSON is YAML. Targets are found by DNS, so that `--scale` works."""
+    job = {
+        "job_name": "lorelog",
+        "dns_sd_configs": [{"names": list(ROLES), "type": "A", "port": 9400, "refresh_interval": "10s"}],
+        "relabel_configs": [{"source_labels": ["__meta_dns_name"], "target_label": "component"}],
+    }
+    intervals = {"scrape_interval": "15s", "evaluation_interval": "15s"}
+    config = {"global": intervals, "rule_files": ["/rules/alerts.yaml"], "scrape_configs": [job]}
+    return {"prometheus.yaml": json.dumps(config, indent=2)}
+
+
+def _grafana(home: Home) -> dict[str, str]:
+    source = {"name": "Prometheus", "type": "prometheus", "access": "proxy", "url": "http://prometheus:9090"}
+    boards = {"name": "lorelog", "folder": "Lorelog", "type": "file", "options": {"path": "/dashboards"}}
+    return {
+        "password": home.secret("grafana"),
+        "datasources/prometheus.yaml": json.dumps({"apiVersion": 1, "datasources": [source | {"isDefault": True}]}),
+        "dashboards/lorelog.yaml": json.dumps({"apiVersion": 1, "providers": [boards]}),
+    }
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
-"""Open Policy Agent, from conda-forge, serving Lorelog's policy."""
+"""Open Policy Agent, from conda-forge, serving Lorelog's policy. `python -m ... FOLDER [POLICY]` serves a sidecar."""
 
+import shutil
+import sys
 from functools import partial
 from importlib import resources
 from pathlib import Path
@@ -35,3 +37,14 @@ def prepare(site: Site, policy: Path | None = None) -> Service:
         partial(probes.http_ok, port, "/health"),
         {"LORELOG_OPA_URL": f"http://{HOST}:{port}"},
     )
+
+
+def copy_policy(folder: Path, policy: Path | None = None) -> None:
+    """For an OPA in another container. Hidden entries stay behind: a ConfigMap keeps a second copy in them."""
+    shutil.rmtree(folder / "policy", ignore_errors=True)  # an upgrade may have dropped a file
+    shutil.copytree(policy or default_policy(), folder / "policy", ignore=shutil.ignore_patterns(".*"))
+    shutil.copyfile(FILES / "authz.rego", folder / "authz.rego")
+
+
+if __name__ == "__main__":
+    copy_policy(*map(Path, sys.argv[1:]))

@@ -8,6 +8,8 @@ REQUEST_SECONDS = Histogram(
     "lorelog_http_request_seconds", "Time until the response begins.", ["method", "route"], buckets=_BUCKETS
 )
 REFUSALS = Counter("lorelog_refusals", "Refusals, by reason: credential, rate, policy, opa_down.", ["reason"])
+for _reason in "credential", "rate", "policy", "opa_down":
+    REFUSALS.labels(_reason)  # so that the first refusal shows as an increase
 POLICY_SECONDS = Histogram("lorelog_policy_seconds", "Time for OPA to decide.", buckets=_BUCKETS)
 AUDIT_SECONDS = Histogram("lorelog_audit_commit_seconds", "Time to commit a group of audit records.", buckets=_BUCKETS)
 EVENTS = Counter("lorelog_http_events", "Events written over HTTP: accepted by Kafka, or rejected.", ["outcome"])
