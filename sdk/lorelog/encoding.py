@@ -5,12 +5,30 @@ from datetime import date
 from decimal import Decimal
 from typing import Any
 
-from lorelog_schemas.api.wire import encode
+import msgspec
+
 from lorelog_schemas.errors import Rejected
 from lorelog_schemas.jsontext import TOO_DEEP, UNSTORABLE, scrub
 
 _MONEY = ("amount", "amount_gte", "amount_lte")
 _PROSE = ("text", "query", "metadata", "filename")
+
+
+def _plain(value: Any) -> object:
+    """msgspec takes no subclasses, and LangChain's text, NumPy's floats and pandas's times are such."""
+    if isinstance(value, str):
+        return str.__str__(value)
+    if isinstance(value, date):
+        return value.isoformat()
+    if isinstance(value, Mapping):
+        return dict(value)
+    for kind in Decimal, float, int:
+        if isinstance(value, kind):
+            return kind(value)
+    raise TypeError(f"{type(value).__name__} has no JSON form")
+
+
+_encode = msgspec.json.Encoder(enc_hook=_plain, decimal_format="number").encode
 
 
 def to_json(fields: Mapping[str, Any]) -> bytes:
@@ -19,12 +37,12 @@ def to_json(fields: Mapping[str, Any]) -> bytes:
     given = {name: str(value) if name in _MONEY else value for name, value in fields.items() if value is not None}
     try:
         try:
-            return encode(given)
+            return _encode(given)
         except UnicodeEncodeError:
-            return encode({name: _storable(name, value) for name, value in given.items()})
+            return _encode({name: _storable(name, value) for name, value in given.items()})
     except RecursionError:
         raise Rejected(f"a value is {TOO_DEEP}") from None
-    except (TypeError, NotImplementedError, UnicodeEncodeError) as error:
+    except (TypeError, UnicodeEncodeError) as error:
         raise Rejected(f"a value cannot be sent as JSON: {error}") from None
 
 

@@ -27,6 +27,9 @@ _CONNECT_SECONDS = 5
 
 class ClientSettings(Section, frozen=True, kw_only=True):
     api_key: str = ""
+    # For `lorelog mcp` and Hermes Agent, which have no code to say it in:
+    user_id: str | None = None
+    scope: str | None = None
 
 
 class _Connection(Caller, Generic[H]):

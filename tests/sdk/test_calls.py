@@ -85,6 +85,7 @@ def test_search_recall_and_documents(li_na, admin):
     uploaded = li_na.upload_document("差旅.txt", "差旅报销上限是八百元。".encode("gb18030"), encoding="gb18030")
     assert [document.filename for document in li_na.documents().items] == ["差旅.txt"]
     assert "八百元" in next(iter(li_na.paginate(li_na.passages, uploaded.document_id))).text
+    assert li_na.delete_document(uploaded.document_id).forgotten == uploaded.passages
 
 
 def test_an_event_that_is_not_stored_is_an_error(li_na):
@@ -107,6 +108,13 @@ def test_half_an_emoji_costs_a_character_but_never_changes_a_name(li_na, admin):
     for attempt in lambda: admin.remember("x", user_id="li\ud83d"), lambda: admin.actions(user_id="li\ud83d"):
         with pytest.raises(Rejected, match="`user_id` holds"):
             attempt()
+
+
+def test_subclasses_are_sent_as_their_plain_values(li_na):
+    text, number, time = (type("Own", (kind,), {}) for kind in (str, float, datetime))
+    li_na.remember(text("note"), timestamp=time(2026, 3, 18, tzinfo=UTC), metadata={"score": number(0.5)})
+    (note,) = li_na.search(text("note")).items
+    assert (note.text, note.timestamp.day, note.metadata) == ("note", 18, {"score": Decimal("0.5")})
 
 
 def test_what_cannot_be_sent_is_named(li_na, admin):
@@ -157,3 +165,21 @@ def test_the_credential_may_be_a_function(connect, tenant):
     with pytest.raises(Rejected, match="one line") as raised:
         connect("secret\nsecond line").me()
     assert "secret" not in str(raised.value)
+
+
+def test_link_export_forget_and_erase(admin, li_na, tenant):
+    first = li_na.remember("line\u2028separator " * 10_000, metadata={"rate": Decimal("0.1")})
+    admin.remember("from WeChat", user_id="wechat:w1", target_id="t")
+    assert sorted(admin.link("li_na", "wechat:w1").user_ids) == sorted(li_na.identities().user_ids)
+    exported = {line["event_id"]: line for line in li_na.export() if "memory.kind" not in line}
+    assert len(exported) == 2
+    assert exported[first.event_id]["text"] == "line\u2028separator " * 10_000
+    assert exported[first.event_id]["metadata"] == {"rate": Decimal("0.1")}
+    assert li_na.forget(target_id="t").forgotten == 1
+    assert admin.unlink("li_na", "wechat:w1").user_ids == ["li_na"]
+    receipt = admin.erase("li_na")
+    assert (receipt.events, li_na.actions().items) == (1, [])
+    assert [found.kind for found in admin.erasures(receipt_id=receipt.receipt_id).items] == ["person"]
+    assert admin.erase_tenant(confirm=tenant.name).kind == "tenant"
+    with pytest.raises(Unauthenticated):
+        list(li_na.export())

@@ -7,6 +7,7 @@ from lorelog.encoding import to_query
 from lorelog.exchange import Attempt, Caller, Steps
 from lorelog.transport import call
 from lorelog_schemas.api.documents import Document, Passage, Uploaded
+from lorelog_schemas.api.privacy import Forgotten
 from lorelog_schemas.api.wire import Page
 
 _READING_SECONDS = 600  # A long PDF takes minutes.
@@ -42,3 +43,8 @@ class Documents(Caller):
         """A page of a document's passages, in order."""
         user_id = self._user(user_id)
         return self._get("/v1/documents/passages", Page[Passage], document_id=document_id, user_id=user_id, **paging)
+
+    @call
+    def delete_document(self, document_id: str, *, user_id: str | None = None) -> Steps[Forgotten]:
+        """Forgets all of a document's passages."""
+        return self._delete("/v1/documents", Forgotten, document_id=document_id, user_id=self._user(user_id))

@@ -33,7 +33,8 @@ def event_line(part: Part, action: Action, zone: tzinfo, language: Language) -> 
         labels += filter(None, (str(action.amount), action.currency))
     # Who spoke decides whose claim it is, so that is never cut.
     labels += [_pair(name, action.metadata[name]) for name in _SPEAKER if name in action.metadata]
-    others = (_pair(name, value) for name, value in action.metadata.items() if name not in _SPEAKER)
+    # A leading underscore marks what a program keeps for itself.
+    others = (_pair(name, value) for name, value in action.metadata.items() if name not in _SPEAKER and name[:1] != "_")
     return Line(part, " ".join([cited, *labels]), text, tuple(islice(others, _MOST_DETAILS)))
 
 
