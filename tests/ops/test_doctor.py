@@ -8,6 +8,7 @@ import pytest
 from confluent_kafka import TopicPartition
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 
+from lorelog_cli.launcher import weaviate
 from lorelog_sinks.indexes import Indexes, require_generation
 from lorelog_sinks.postgres.installation import load_installation
 from lorelog_sinks.postgres.locks import Lock, try_lock
@@ -15,6 +16,7 @@ from lorelog_sinks.vectors.interface import Key
 from lorelog_streams.reindex import reindex
 from tests.ops.examining import complaints
 from tests.support.deployment import deployment, event
+from tests.support.servers import private_servers
 from tests.support.waiting import eventually
 
 
@@ -89,6 +91,13 @@ def test_lost_vectors_are_seen_and_reindex_repairs_them(made, deploy, store):
     assert "lorelog reindex" in complaint
     rebuild(made)
     assert complaints(made) == []
+
+
+def test_weaviate_without_asynchronous_indexing(deploy, monkeypatch):
+    monkeypatch.setitem(weaviate.SETTINGS, "ASYNC_INDEXING", "false")
+    with private_servers("weaviate") as own:
+        [complaint] = complaints(deploy(other=own.variables, migrated=False), "vector_store")
+    assert "without ASYNC_INDEXING=true" in complaint
 
 
 def test_an_abandoned_reindex(made):
