@@ -153,9 +153,9 @@ def large(servers, options):
         client, queries = Client(tenant), [question(chance) for _ in range(options.queries)]
 
         def search(query, **filters):
-            items, (_, verb, *_, place) = client.search("li_na", query, **filters), query.rstrip("?").split()
-            best = max(((verb in item["text"]) + (place in item["text"]) for item in items), default=0)
-            assert best == 2 or options.large < 20_000  # Fewer texts may lack the combination.
+            items, asked = client.search("li_na", query, **filters), [p for p in DID + WHAT + WHERE if p in query]
+            # Perhaps no text has all three parts.
+            assert any(sum(part in item["text"] for part in asked) >= 2 for item in items), query
 
         def after_a_write(query):
             tenant.store(note(sentence(chance)))
