@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from lorelog_schemas.api.actions import Action
-from lorelog_schemas.events import Tenant
+from lorelog_schemas.events import PERSONAL_TYPES, Tenant
 from lorelog_sinks.postgres.actions import COLUMNS, Position, to_action
 from lorelog_sinks.postgres.database import Connection
 from lorelog_sinks.postgres.filters import Arguments, Visibility
@@ -22,12 +22,15 @@ async def timelines(
     before: Position | None = None,
     with_status: bool = False,
 ) -> list[Action]:
-    """For each target in turn its newest events, or with `with_status` the newest that have one."""
+    """For each target in turn its newest events, or with `with_status` the newest business actions that have one.
+
+    Any user may write a note that names a target and a status, so personal events never count.
+    """
     args = Arguments([target_ids, limit])
     parts = [visible.condition(args)]
     if before is not None:
         parts.append(f"(a.occurred_at, a.event_id) < ({args.add(before[0])}, {args.add(before[1])})")
     if with_status:
-        parts.append("a.status is not null")
+        parts.append(f"a.status is not null and a.action_type <> all({args.add(sorted(PERSONAL_TYPES))}::text[])")
     rows = await db.fetch(SQL["timelines"].format(columns=COLUMNS, condition=" and ".join(parts)), *args)
     return [to_action(row, tenant) for row in rows]
