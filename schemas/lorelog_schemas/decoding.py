@@ -120,6 +120,7 @@ class Origin(NamedTuple):
     user_id: str | None = None
     event_id: str | None = None
     timestamp: datetime | None = None
+    action_type: str | None = None
 
 
 def origin_of(raw: bytes | None) -> Origin:
@@ -133,7 +134,8 @@ def origin_in(fields: dict[str, Any]) -> Origin:
     timestamp = None
     with suppress(Rejected):
         timestamp = parse_time(fields.get("timestamp"), "timestamp")
-    return Origin(_id(fields.get("tenant_id")), _id(fields.get("user_id")), _id(fields.get("event_id")), timestamp)
+    tenant_id, user_id, event_id = (_id(fields.get(name)) for name in ("tenant_id", "user_id", "event_id"))
+    return Origin(tenant_id, user_id, event_id, timestamp, _id(fields.get("action_type")))
 
 
 def _id(value: object) -> str | None:

@@ -133,3 +133,11 @@ def test_the_fate_of_an_erased_event(tenant):
     tenant.admin.post("/v1/erase", user_id="li_na")
     assert tenant.admin.get("/v1/events", event_id=event_id)["status"] == "erased"
     assert statuses(tenant.admin.write({"event_id": event_id})) == ["erased"]
+
+
+def test_a_user_sees_the_fate_of_what_they_forgot(tenant):
+    [event_id] = tenant.store({"action_type": "note", "text": "我不吃香菜", "scope": "hr"})
+    tenant.token().post("/v1/forget", event_id=event_id)
+    assert tenant.token().get("/v1/events", event_id=event_id)["status"] == "erased"
+    for stranger in tenant.token("wang"), tenant.token(scopes=["sales"]):
+        assert stranger.call("GET", "/v1/events", event_id=event_id).status_code == 404

@@ -22,6 +22,7 @@ from lorelog_server.writing import write_events
 from lorelog_sinks.postgres.actions import newest_actions
 from lorelog_sinks.postgres.fates import letters_about
 from lorelog_sinks.postgres.ledger import find_entries
+from lorelog_sinks.privacy.forgetting import find_forgotten
 
 MAX_BODY = 16 * 1024 * 1024
 MAX_VALUES = 1_000_000
@@ -73,10 +74,12 @@ async def _fate(services: Services, grant: Grant, event_id: str) -> Fate | None:
         letters = await letters_about(db, key, owners)
         if await newest_actions(db, hasher, tenant, grant.visible, Filters(event_id=event_id), 1):
             return Fate(event_id, "stored", conflicts=letters.conflicts)
+        forgotten = await find_forgotten(db, tenant, grant.person, [event_id]) if grant.person else []
     async with services.database.writer() as db:
         entry = (await find_entries(db, tenant.id, [key])).get(key)
-    if entry is not None and entry.erased and others is not None:
-        return Fate(event_id, "erased")
+    in_reach = others is not None or any(grant.view.allows(memory.scope, memory.action_type) for memory in forgotten)
+    if entry is not None and entry.erased and in_reach:
+        return Fate(event_id, "erased", conflicts=letters.conflicts)
     return None if letters.reason is None else Fate(event_id, "rejected", letters.reason)
 
 

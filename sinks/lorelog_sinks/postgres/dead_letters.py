@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from lorelog_schemas.events import PERSONAL_TYPES
 from lorelog_schemas.hashing import Hasher
 from lorelog_schemas.jsontext import scrub
 from lorelog_schemas.records import Headers
@@ -98,7 +99,7 @@ async def discard(db: Connection, ids: Sequence[int]) -> int:
 
 
 def _columns(hasher: Hasher, refusal: Refusal) -> tuple[object, ...]:
-    record, (tenant_id, user_id, event_id, _) = refusal.record, refusal.origin
+    record, (tenant_id, user_id, event_id, _, action_type) = refusal.record, refusal.origin
     return (
         record.offset,
         min(max(record.timestamp or 0, 0), _LAST_MILLISECOND),
@@ -110,4 +111,5 @@ def _columns(hasher: Hasher, refusal: Refusal) -> tuple[object, ...]:
         tenant_id,
         hasher.owner(tenant_id, user_id) if tenant_id and user_id else None,
         hasher.event(tenant_id, event_id) if tenant_id and event_id else None,
+        action_type is not None and action_type not in PERSONAL_TYPES,
     )

@@ -1,14 +1,15 @@
 -- name: keep
 insert into dead_letters (source, partition, "offset", published_at, key, headers, record, kind, reason,
-                          tenant_name, owner, event_key)
-select $1, $2, "offset", to_timestamp(published / 1000.0), key, headers, record, kind, reason, tenant_name, owner, event_key
+                          tenant_name, owner, event_key, business)
+select $1, $2, "offset", to_timestamp(published / 1000.0), key, headers, record, kind, reason,
+       tenant_name, owner, event_key, business
 from unnest($3::bigint[], $4::bigint[], $5::bytea[], $6::bytea[], $7::bytea[], $8::text[], $9::text[], $10::text[],
-            $11::bytea[], $12::bytea[])
-     new ("offset", published, key, headers, record, kind, reason, tenant_name, owner, event_key)
+            $11::bytea[], $12::bytea[], $13::boolean[])
+     new ("offset", published, key, headers, record, kind, reason, tenant_name, owner, event_key, business)
 order by "offset"
 on conflict (source, partition, "offset") do update
 set kind = excluded.kind, reason = excluded.reason, tenant_name = excluded.tenant_name, owner = excluded.owner,
-    event_key = excluded.event_key;
+    event_key = excluded.event_key, business = excluded.business;
 
 -- name: list
 select letter.id, topic, partition, "offset", published_at, tenant_name, kind, reason, record

@@ -177,7 +177,7 @@ class Ingest:
             if candidate.key not in winners:
                 winners[candidate.key] = candidate.digest
                 fresh.append(candidate)
-            elif (digest := winners[candidate.key]) is None:
+            elif ledger.repeats_erased(candidate, digest := winners[candidate.key]):
                 outcomes["erased"] += 1
             elif digest == candidate.digest:
                 outcomes["duplicate"] += 1

@@ -71,4 +71,5 @@ class Intake:
 
 
 def refuse(record: Record, event: Event, kind: Kind, reason: str) -> Refusal:
-    return Refusal(record, kind, reason, Origin(event.tenant_id, event.user_id, event.event_id, event.timestamp))
+    origin = Origin(event.tenant_id, event.user_id, event.event_id, event.timestamp, event.action_type)
+    return Refusal(record, kind, reason, origin)

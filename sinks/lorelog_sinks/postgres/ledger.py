@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import asyncpg
 
+from lorelog_schemas.events import PERSONAL_TYPES
 from lorelog_sinks.postgres.database import Connection
 from lorelog_sinks.postgres.intake import Candidate
 from lorelog_sinks.postgres.statements import load_statements
@@ -19,6 +20,7 @@ _ROW = struct.Struct(">h i16s i8s iq iq iq ii ii ih").pack
 _HEADER, _TRAILER = b"PGCOPY\n\xff\r\n\0" + bytes(8), b"\xff\xff"
 _POSTGRES_EPOCH = datetime(2000, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
+ERASED_PERSONAL = b""  # in place of a digest
 
 
 class Taken(Exception):
@@ -58,9 +60,14 @@ async def claim(db: Connection, source: int, partition: int, candidates: Sequenc
 
 
 async def known_digests(db: Connection, candidates: Sequence[Candidate]) -> dict[bytes, bytes | None]:
-    """By key, for the ids that are taken. An erased event has no digest."""
+    """By key, for the ids that are taken. An erased event has no digest: None, or `ERASED_PERSONAL`."""
     rows = await db.fetch(SQL["digests"], [c.key.hex() for c in candidates], [c.tenant for c in candidates])
     return {key: digest for key, digest in rows}
+
+
+def repeats_erased(candidate: Candidate, digest: bytes | None) -> bool:
+    """A business action cannot be a repeat of a personal event, so it is a conflict, and is kept."""
+    return digest is None or (digest == ERASED_PERSONAL and candidate.event.action_type in PERSONAL_TYPES)
 
 
 async def find_entries(db: Connection, tenant: int, keys: Sequence[bytes]) -> dict[bytes, Entry]:

@@ -1,7 +1,8 @@
 -- name: digests
-select uuid_send(key), int8send(digest)
+select uuid_send(key), case when was_personal then '' else int8send(digest) end
 from unnest($1::uuid[], $2::integer[]) wanted (key, tenant)
-cross join lateral (select digest from ledger where ledger.key = wanted.key and ledger.tenant = wanted.tenant offset 0) found;
+cross join lateral (select digest, was_personal from ledger
+                    where ledger.key = wanted.key and ledger.tenant = wanted.tenant offset 0) found;
 
 -- name: entries
 select uuid_send(key), digest is null, uid, occurred_at, topic, partition, "offset"

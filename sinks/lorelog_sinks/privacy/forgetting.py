@@ -59,11 +59,12 @@ async def find_forgotten(db: Connection, tenant: Tenant, person: Person, event_i
 
 async def forget(db: Connection, hasher: Hasher, tenant: Tenant, person: Person, memories: Sequence[Memory]) -> str:
     """Call with the person locked since the memories were found. Returns the receipt's id."""
+    receipt_id = await remove(db, hasher, tenant, [person], memories, "memories")
     for start in range(0, len(memories), _AT_ONCE):
         keys = ledger_keys(hasher, tenant, [memory.event_id for memory in memories[start : start + _AT_ONCE]])
         claims = [Claim(*row) for row in await db.fetch(SQL["claims"], tenant.id, keys)]
         await journal.record(db, Forgot(hasher.owner(tenant.name), claims))
-    return await remove(db, hasher, tenant, [person], memories, "memories")
+    return receipt_id
 
 
 async def forget_again(db: Connection, hasher: Hasher, tenant: Tenant, entry: Forgot) -> None:
@@ -91,7 +92,8 @@ async def remove(
     places: defaultdict[Person, list[tuple[int, int]]] = defaultdict(list)
     for memory in memories:
         places[owners[memory.uid][1]].append((memory.uid, memory.seq))
-    targets = jobs.Targets(event_keys=[hasher.event(tenant.name, memory.event_id) for memory in memories])
+    types = {hasher.event(tenant.name, memory.event_id): memory.action_type for memory in memories}
+    targets = jobs.Targets(event_keys=list(types))
     for person, theirs in places.items():
         await forget_sources(db, tenant.id, list(person.uids.values()), theirs)
         targets.subjects += [Subject.of(hasher, tenant.name, name) for name in person.uids]
@@ -99,7 +101,7 @@ async def remove(
         targets.memories += theirs
     await drop_trace_queries(db, tenant.id, targets.uids)
     await purge_memories(db, tenant.id, targets.memories)
-    await clear_ledger(db, tenant.id, targets.event_keys)
+    await clear_ledger(db, tenant.id, types)
     for start in range(0, len(memories), _AT_ONCE):
         await _log(db, tenant, owners, memories[start : start + _AT_ONCE])
     await jobs.add_job(db, receipt_id := jobs.new_receipt_id(), tenant, kind, targets)

@@ -27,11 +27,11 @@ select uid, seq, event_id, action_type, scope from changes
 where tenant = $1 and uid = any($2::bigint[]) and event_id = any($3::text[]) and type = $4;
 
 -- name: claims
-select uuid_send(key), source, partition, "offset" from ledger where key = any($2::uuid[]) and tenant = $1;
+select uuid_send(key), source, partition, "offset", was_personal from ledger where key = any($2::uuid[]) and tenant = $1;
 
 -- name: claim
-insert into ledger (tenant, key, source, partition, "offset")
-select $1, * from unnest($2::uuid[], $3::smallint[], $4::integer[], $5::bigint[])
+insert into ledger (tenant, key, source, partition, "offset", was_personal)
+select $1, * from unnest($2::uuid[], $3::smallint[], $4::integer[], $5::bigint[], $6::boolean[])
 on conflict do nothing;
 
 -- name: owners

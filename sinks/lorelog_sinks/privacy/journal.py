@@ -37,6 +37,7 @@ class Claim(NamedTuple):
     source: int
     partition: int
     offset: int
+    was_personal: bool
 
 
 class Linked(msgspec.Struct, tag="linked"):

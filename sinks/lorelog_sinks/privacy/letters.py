@@ -27,7 +27,7 @@ async def purge_letters(db: Connection, hasher: Hasher, job: Job) -> None:
         await _purge(db, job, "of_tenant", job.tenant_name, job.last_letter)
         await _search(db, hasher, job, None)
     else:
-        await _purge(db, job, "of_events", job.targets.event_keys, owners)
+        await _purge(db, job, "of_events", job.targets.event_keys, owners, job.tenant)
 
 
 async def screen_letters(database: Database, hasher: Hasher) -> None:

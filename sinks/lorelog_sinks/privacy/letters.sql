@@ -5,8 +5,13 @@ select id from dead_letters where owner = any($1::bytea[]) and id <= $2 limit 50
 select id from dead_letters where tenant_name = $1 and id <= $2 limit 5000;
 
 -- name: of_events
+-- A personal event takes along only its owner's personal ones: a user can choose any id, and then forget it.
 select id from dead_letters
-where event_key = any($1::bytea[]) and (kind = 'conflict' or owner = any($2::bytea[])) limit 5000;
+where event_key = any($1::bytea[])
+  and case when (select was_personal from ledger where key = encode(event_key, 'hex')::uuid and tenant = $3)
+           then owner = any($2::bytea[]) and not business
+           else kind = 'conflict' or owner = any($2) end
+limit 5000;
 
 -- name: ownerless
 -- Here and below: at least one letter, and further ones up to 8 MB.

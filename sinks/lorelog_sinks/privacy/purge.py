@@ -1,7 +1,8 @@
 """Deleting rows in bounded chunks. Tables are found by their columns, so none that is added later can be missed."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+from lorelog_schemas.events import PERSONAL_TYPES
 from lorelog_schemas.hashing import Hasher
 from lorelog_sinks.postgres.database import Connection
 from lorelog_sinks.postgres.statements import load_statements
@@ -60,15 +61,17 @@ async def purge_memories(db: Connection, tenant: int, memories: Sequence[tuple[i
             await db.execute(SQL["of_memories"].format(table=table), tenant, uids, seqs)
 
 
-async def clear_ledger(db: Connection, tenant: int, keys: Sequence[bytes]) -> None:
-    """The keys stay, so that the events are not stored again."""
-    await db.execute(SQL["clear_ledger"], tenant, [key.hex() for key in keys])
+async def clear_ledger(db: Connection, tenant: int, types: Mapping[bytes, str]) -> None:
+    """Takes the events' action types by their keys. The keys stay, so that the events are not stored again."""
+    for personal in True, False:
+        if keys := [key.hex() for key, action_type in types.items() if (action_type in PERSONAL_TYPES) is personal]:
+            await db.execute(SQL["clear_ledger"], tenant, keys, personal)
 
 
 async def _purge_actions(db: Connection, hasher: Hasher, job: Job, uids: Sequence[int]) -> int:
     # One transaction, because only the rows lead to their ledger entries.
     async with db.transaction():
         rows = await db.fetch(SQL["actions"], job.tenant, _ROWS, uids)
-        await clear_ledger(db, job.tenant, [hasher.event(job.tenant_name, event_id) for (event_id,) in rows])
+        await clear_ledger(db, job.tenant, {hasher.event(job.tenant_name, event_id): kind for event_id, kind in rows})
         await jobs.count_removed(db, job.number, events=len(rows))
     return len(rows)

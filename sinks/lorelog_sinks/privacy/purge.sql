@@ -13,7 +13,7 @@ order by exists (select from pg_constraint where confrelid = pg_class.oid), reln
 delete from user_actions
 where ctid = any(array(select ctid from user_actions where tenant = $1 and uid = any($3::bigint[]) limit $2))
   and tenant + 0 = $1 and uid + 0 = any($3)
-returning event_id;
+returning event_id, action_type;
 
 -- name: of_users
 with chosen as (select array(select ctid from {table} where tenant = $1 and uid = any($3::bigint[]) limit $2) as places),
@@ -38,4 +38,5 @@ select uid from users where tenant = $1 and uid > $2 order by uid limit $3;
 select uid from user_actions where tenant = $1 limit 1;
 
 -- name: clear_ledger
-update ledger set digest = null, uid = null, occurred_at = null where key = any($2::uuid[]) and tenant = $1;
+update ledger set digest = null, uid = null, occurred_at = null, was_personal = $3
+where key = any($2::uuid[]) and tenant = $1;

@@ -83,6 +83,10 @@ create index on erasures (requested_at) where kind in ('person', 'tenant');
 alter table dead_letters add column screened boolean not null default false;
 create index on dead_letters (id) where owner is null and not screened;
 
+-- Users choose the ids of their own events. Removing one must not take along a business action with the same id.
+alter table ledger add column was_personal boolean not null default false;  -- set when the digest is cleared
+alter table dead_letters add column business boolean not null default false;
+
 create table retention (
     tenant integer primary key references tenants on delete cascade,
     days integer not null check (days > 0),
