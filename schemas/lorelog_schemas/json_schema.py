@@ -64,7 +64,7 @@ def event_schema() -> Schema:
 
 def change_schema() -> Schema:
     description = "A record of user_memory_update. `person` and `version` together name one change."
-    schema = {"$schema": _DRAFT} | _of(Change) | {"description": description}
+    schema: Schema = {"$schema": _DRAFT} | _of(Change) | {"description": description}
     schema["properties"]["timestamp"]["format"] = "date-time"
     return schema
 

@@ -1,10 +1,9 @@
-import sys
 from typing import Annotated
 
 import typer
 
 from lorelog_cli.erasing import exact_id, with_installation
-from lorelog_cli.output import AsJson
+from lorelog_cli.output import AsJson, print_bytes
 from lorelog_schemas.settings import Settings
 from lorelog_sinks.postgres.database import Database
 from lorelog_sinks.postgres.installation import Installation
@@ -31,6 +30,6 @@ def export(
             person = await find_person(db, owner.id, user)
             await record_operator(db, owner, "export", about=[user])
         async for chunk in export_person(settings, database, owner, person, EVERYTHING):
-            sys.stdout.buffer.write(chunk)
+            print_bytes(chunk)
 
     with_installation(work)
