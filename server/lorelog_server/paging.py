@@ -22,7 +22,7 @@ class Pager:
     def position(self, cursor: str | None, kind: type[T]) -> T | None:
         return None if cursor is None else self._sealer.open(self._purpose, cursor, kind)
 
-    def page(self, found: list[T], position_of: Callable[[T], object]) -> Page[T]:
+    def page(self, found: list[T], position_of: Callable[[T], object], more: bool = False) -> Page[T]:
         items = found[: self._limit]
-        more = len(found) > self._limit
+        more = more or len(found) > self._limit
         return Page(items, self._sealer.seal(self._purpose, position_of(items[-1])) if more else None)

@@ -92,3 +92,12 @@ def test_events_of_an_unknown_tenant_are_replayed_once_it_exists(pipeline):
     assert pipeline.cli("dead-letters", "discard", check=False).returncode == 2
     assert pipeline.cli_json("dead-letters", "discard", left["id"]) == {"discarded": 1}
     assert "no dead letter" in pipeline.cli("dead-letters", "replay", left["id"], check=False).stderr
+
+
+def test_a_page_of_large_letters_ends_early_and_the_next_has_the_rest(pipeline):
+    pipeline.ingested(large := [event("bulky", text="x" * 900_000) for _ in range(12)])
+    first = pipeline.cli_json("dead-letters", "list", "--tenant", "bulky")
+    rest = pipeline.cli_json("dead-letters", "list", "--tenant", "bulky", "--cursor", first["next_cursor"])
+    assert [json.loads(letter["record"]) for letter in first["items"] + rest["items"]] == large
+    assert rest["next_cursor"] is None
+    assert pipeline.cli_json("dead-letters", "discard", "--tenant", "bulky") == {"discarded": 12}

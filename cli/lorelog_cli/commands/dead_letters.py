@@ -8,7 +8,7 @@ from lorelog_cli.running import with_database
 from lorelog_schemas.errors import Rejected
 from lorelog_schemas.settings import Settings
 from lorelog_sinks.postgres.database import Database
-from lorelog_sinks.postgres.dead_letters import DeadLetter, Selection, list_letters
+from lorelog_sinks.postgres.dead_letters import DeadLetter, Selection, groups, list_letters
 from lorelog_sinks.postgres.installation import load_installation
 from lorelog_sinks.postgres.intake import Kind
 from lorelog_sinks.postgres.replay import discard_letters, replay_letters
@@ -30,13 +30,13 @@ def list_(
 ) -> None:
     """List them, oldest first. With --json each has its whole record, as text and as base64."""
 
-    async def work(_: Settings, database: Database) -> list[DeadLetter]:
+    async def work(_: Settings, database: Database) -> tuple[list[DeadLetter], bool]:
         async with database.writer() as db:
-            return await list_letters(db, Selection(tenant, None, kind), cursor, limit + 1)
+            return await list_letters(db, Selection(tenant, None, kind), cursor, limit)
 
-    letters = with_database(work)
-    following = str(letters[limit - 1].id) if len(letters) > limit else None
-    items = [_fields(letter, None if as_json else _PREVIEW) for letter in letters[:limit]]
+    letters, more = with_database(work)
+    following = str(letters[-1].id) if more else None
+    items = [_fields(letter, None if as_json else _PREVIEW) for letter in letters]
     show_items(items, as_json, ("id", "tenant_id", "kind", "reason", "record"), next_cursor=following)
     if following and not as_json:
         note(f"There are more: add --cursor {following}")
@@ -79,8 +79,7 @@ def discard(
 
 async def _select(database: Database, selection: Selection) -> Selection:
     if selection.ids:
-        async with database.writer() as db:
-            found = {letter.id for letter in await list_letters(db, selection, limit=len(selection.ids))}
+        found = {number async for group in groups(database, selection) for number in group.ids}
         if missing := set(selection.ids) - found:
             raise Rejected(f"There is no dead letter {min(missing)} among those selected.")
     return selection

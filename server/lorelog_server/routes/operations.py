@@ -40,8 +40,9 @@ async def list_dead_letters(services: Services, caller: Caller, request: Letters
         pager = Pager(services, caller, "dead_letters", request.limit)
         after = pager.position(request.cursor, int) or 0
         async with services.database.reader(grant.tenant.id) as db:
-            letters = await list_letters(db, Selection(grant.tenant.name, None, request.kind), after, pager.wanted)
-        return pager.page([_to_letter(letter) for letter in letters], lambda letter: letter.id)
+            selection = Selection(grant.tenant.name, None, request.kind)
+            letters, more = await list_letters(db, selection, after, request.limit)
+        return pager.page([_to_letter(letter) for letter in letters], lambda letter: letter.id, more)
 
 
 async def replay_dead_letters(services: Services, caller: Caller, request: LetterSelection) -> Replayed:

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Sequence
 from datetime import datetime
+from itertools import accumulate
 from typing import NamedTuple
 
 import msgspec
@@ -10,7 +11,7 @@ from lorelog_schemas.events import PERSONAL_TYPES
 from lorelog_schemas.hashing import Hasher
 from lorelog_schemas.jsontext import scrub
 from lorelog_schemas.records import Headers
-from lorelog_sinks.postgres.database import Connection, Database
+from lorelog_sinks.postgres.database import Connection, Database, Row
 from lorelog_sinks.postgres.intake import Kind, Refusal
 from lorelog_sinks.postgres.statements import load_statements
 
@@ -59,8 +60,12 @@ async def keep(db: Connection, hasher: Hasher, source: int, partition: int, refu
         await db.execute(SQL["keep"], source, partition, *zip(*(_columns(hasher, r) for r in refusals), strict=True))
 
 
-async def list_letters(db: Connection, selection: Selection, after: int = 0, limit: int = 100) -> list[DeadLetter]:
-    return [DeadLetter(*row) for row in await db.fetch(SQL["list"], *selection, after, limit)]
+async def list_letters(db: Connection, selection: Selection, after: int, limit: int) -> tuple[list[DeadLetter], bool]:
+    """A page, which ends early if its records are large, and whether another follows."""
+    rows = await db.fetch(SQL["select"], *selection, after, limit + 1)
+    count = len(_fitting(rows[:limit]))
+    letters = [DeadLetter(*row) for row in await db.fetch(SQL["list"], *selection, after, count)]
+    return letters, bool(letters) and len(rows) > count
 
 
 async def groups(database: Database, selection: Selection) -> AsyncIterator[Group]:
@@ -72,12 +77,9 @@ async def groups(database: Database, selection: Selection) -> AsyncIterator[Grou
         if not rows:
             return
         page: dict[tuple[int, int], list[int]] = {}
-        room = _PAGE_BYTES
-        for row in rows:
+        for row in _fitting(rows):
             after = row["id"]
             page.setdefault((row["source"], row["partition"]), []).append(after)
-            if (room := room - row["size"]) <= 0:
-                break
         for (source, partition), ids in page.items():
             yield Group(source, partition, ids)
 
@@ -96,6 +98,11 @@ async def lock(db: Connection, ids: Sequence[int]) -> int:
 
 async def discard(db: Connection, ids: Sequence[int]) -> int:
     return int(await db.fetchval(SQL["discard"], ids))
+
+
+def _fitting(rows: list[Row]) -> list[Row]:
+    before = accumulate((row["size"] for row in rows), initial=0)
+    return [row for row, size in zip(rows, before, strict=False) if size < _PAGE_BYTES]
 
 
 def _columns(hasher: Hasher, refusal: Refusal) -> tuple[object, ...]:
