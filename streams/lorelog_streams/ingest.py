@@ -12,6 +12,7 @@ from lorelog_schemas.settings import Settings
 from lorelog_schemas.sources.topics import source_topics
 from lorelog_sinks.health import Health
 from lorelog_sinks.kafka.inspector import Inspector
+from lorelog_sinks.kafka.topics import table_topic
 from lorelog_sinks.metrics import pipeline as metrics
 from lorelog_sinks.postgres import checkpoints
 from lorelog_sinks.postgres.database import Database
@@ -63,6 +64,8 @@ class Worker:
     async def run(self) -> None:
         for topic in self._ingest.readers:
             await self._health.persist(partial(self._source, topic, 0))
+        # Without it, Faust would wait and never say why.
+        await self._health.persist(partial(self._inspector.topic_id, table_topic(self._settings)))
         try:
             await self._feed.start(self._prepare)
             async with asyncio.TaskGroup() as tasks:

@@ -1,6 +1,7 @@
 """The notify role: from the outbox to `user_memory_update`, and to webhooks."""
 
 import asyncio
+import time
 from contextlib import suppress
 from functools import partial
 
@@ -9,7 +10,7 @@ from lorelog_schemas.settings import Settings
 from lorelog_sinks.health import Health
 from lorelog_sinks.metrics import pipeline as metrics
 from lorelog_sinks.postgres import outbox
-from lorelog_sinks.postgres.database import Database, listen
+from lorelog_sinks.postgres.database import Connection, Database, listen
 from lorelog_sinks.postgres.installation import load_installation
 from lorelog_sinks.postgres.locks import Lock, try_lock
 from lorelog_sinks.privacy.restore import guarded_database
@@ -18,6 +19,7 @@ from lorelog_sinks.webhooks.feed import WebhookFeed
 from lorelog_streams.monitor import monitor
 
 _CHANGES_AT_ONCE = 30_000
+_FIRST_PORTION, _PORTION_SECONDS = 1000, 2
 _POLL_SECONDS = 1
 
 
@@ -36,6 +38,32 @@ async def _deliver_webhooks(settings: Settings) -> None:
         await Health("webhooks").persist(Dispatcher(settings, database).run)
 
 
+class _Portions:
+    """Sends as much at once as Kafka takes in about two seconds.
+
+    Under a quota or over a slow link, a larger send would time out, or a standby would take this sender for frozen,
+    and either way the same changes would be repeated for ever.
+    """
+
+    def __init__(self, db: Connection, sender: Sender, topic: str) -> None:
+        self._db = db
+        self._sender = sender
+        self._topic = topic
+        self._size = _FIRST_PORTION
+
+    async def send(self, unsent: outbox.Unsent) -> None:
+        start = 0
+        while start < len(unsent.keys):
+            if start:
+                await self._db.execute("select")  # a sign of life
+            portion, began = slice(start, start + self._size), time.monotonic()
+            start += (count := len(await self._sender.send(self._topic, unsent.keys[portion], unsent.values[portion])))
+            if (seconds := time.monotonic() - began) > _PORTION_SECONDS:
+                self._size = max(self._size // 2, _FIRST_PORTION // 10)
+            elif count == self._size and seconds < _PORTION_SECONDS / 2:
+                self._size = min(2 * self._size, 2 * _CHANGES_AT_ONCE)
+
+
 async def _announce(settings: Settings, health: Health, database: Database, sender: Sender) -> None:
     """Always starts at the oldest row and awaits each send, so even a sender that lost the lock can only repeat."""
     async with database.session() as db:
@@ -43,7 +71,7 @@ async def _announce(settings: Settings, health: Health, database: Database, send
             health.ready()
             await database.evict_frozen()
             await asyncio.sleep(_POLL_SECONDS)
-        woken, feed = asyncio.Event(), WebhookFeed()
+        woken, feed, portions = asyncio.Event(), WebhookFeed(), _Portions(db, sender, settings.changes_topic)
         await feed.follow(db)
         await listen(db, outbox.CHANNEL, lambda _: woken.set())
         while True:
@@ -51,7 +79,7 @@ async def _announce(settings: Settings, health: Health, database: Database, send
             unsent = await outbox.oldest_unsent(db, _CHANGES_AT_ONCE)
             if unsent.ids:
                 await feed.enqueue(db, unsent)
-                await sender.send(settings.changes_topic, unsent.keys, unsent.values)
+                await portions.send(unsent)
                 await outbox.mark_sent(db, unsent)
                 metrics.NOTIFICATIONS.inc(len(unsent.keys))
             health.ready()

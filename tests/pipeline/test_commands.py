@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -15,6 +16,7 @@ from lorelog_sinks.kafka.inspector import Inspector
 from lorelog_sinks.postgres.database import Database
 from lorelog_sinks.postgres.installation import migrate
 from tests.support.kafka import produce
+from tests.support.waiting import eventually
 
 
 def refusal(running, *arguments, **settings):
@@ -95,3 +97,19 @@ def test_tail_follows_partitions_that_are_added(deploy):
     finally:
         tail.kill()
     assert (sorted(json.loads(line)["version"] for line in output.splitlines()), errors) == ([2, 3, 4], b"")
+
+
+def test_a_worker_of_a_group_that_was_never_migrated_says_so(pipeline):
+    worker = pipeline.start("ingest", wait=False, kafka_group=f"{pipeline.settings.kafka_group}_new")
+    eventually(lambda: "-recent-changelog`. Run `lorelog migrate`" in worker.log or worker.assert_alive())
+    assert worker.stop() == 0
+
+
+def test_output_is_whole_although_the_command_is_suspended_while_it_prints():
+    program = "from lorelog_cli.output import print_json; print_json('x' * 3_000_000)"
+    with subprocess.Popen([sys.executable, "-u", "-c", program], stdout=subprocess.PIPE) as command:
+        start = command.stdout.read(1)
+        command.send_signal(signal.SIGSTOP)
+        os.waitpid(command.pid, os.WUNTRACED)
+        command.send_signal(signal.SIGCONT)
+        assert len(start + command.stdout.read()) == 3_000_003
