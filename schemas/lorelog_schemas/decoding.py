@@ -12,7 +12,8 @@ from lorelog_schemas.events import MAX_EVENT_BYTES, MAX_ID_LENGTH, Event
 from lorelog_schemas.jsontext import TOO_DEEP, UNSTORABLE, encode_json, exact_number, parse_json, scrub
 from lorelog_schemas.times import parse_time
 
-_FIELDS = frozenset(Event.__struct_fields__)
+_METADATA_FIELDS = ("metadata", "metadata_json")
+_PLAIN_FIELDS = frozenset(Event.__struct_fields__).difference(_METADATA_FIELDS)
 REQUIRED = ("event_id", "tenant_id", "user_id", "action_type", "timestamp")
 _NAMES = ("event_id", "tenant_id", "user_id", "action_type", "target_id", "status", "currency", "session_id", "scope")
 _NUL = b"\\u0000"
@@ -72,19 +73,23 @@ def check_size(raw: bytes) -> None:
 
 
 def _reshape(fields: dict[str, Any], extras: Iterable[tuple[str, Any]]) -> dict[str, Any]:
-    shaped = {name: value for name, value in fields.items() if name in _FIELDS and value is not None and value != ""}
+    shaped, unknown = {}, []
+    for name, value in fields.items():
+        if name not in _PLAIN_FIELDS:
+            unknown += [] if name in _METADATA_FIELDS else [(name, value)]
+        elif value is not None and value != "":
+            shaped[name] = str(value) if type(value) is int and name in _NAMES else value
     for name in REQUIRED:
         if name not in shaped:
             raise Rejected(f"`{name}` is missing")
-    for name in _NAMES:
-        if type(shaped.get(name)) is int:
-            shaped[name] = str(shaped[name])
-    shaped["timestamp"] = parse_time(shaped["timestamp"], "timestamp")
+    if type(shaped["timestamp"]) is not datetime:
+        shaped["timestamp"] = parse_time(shaped["timestamp"], "timestamp")
+    kept = [*extras]
+    for name in _METADATA_FIELDS:
+        kept += _object(fields, name).items() if name in fields else ()
     metadata: dict[str, Any] = {}
     shaped["metadata"] = metadata
-    own = *_object(fields, "metadata").items(), *_object(fields, "metadata_json").items()
-    unknown = {name: value for name, value in fields.items() if name not in _FIELDS and name != "metadata_json"}
-    for name, value in (*extras, *own, *unknown.items()):
+    for name, value in kept + unknown:
         while metadata.setdefault(name, value) != value:
             name += "_"  # Both values are kept.
     return shaped

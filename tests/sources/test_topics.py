@@ -141,3 +141,18 @@ def test_a_faulty_file_stops_ingest_at_the_start(running, tmp_path):
     done = running.cli("run", "ingest", check=False, sources_file=file)
     assert done.returncode == 1
     assert "[topics.pay]: `userid` is no field of an event. Did you mean `user_id`?" in done.stderr
+
+
+def test_a_file_sent_twice_is_stored_once_and_a_dry_run_sends_nothing(running):
+    rows = "Who,timestamp,amount,tenant_id\nsun,2026-03-18,5,\nsun,2026-03-18,5,other\nsun,2026-03-18,6,shop\n"
+    command = "send", "-", "--tenant", "other", "--map", "user_id=who", "--set", "action_type=buy", "--json"
+
+    def send(*options):
+        done = running.cli(*command, *options, stdin=rows, check=False)
+        assert (done.returncode, done.stderr) == (1, "line 4: `tenant_id` names another tenant than `other`\n")
+        running.ingested()
+        report = json.loads(done.stdout)
+        return report["valid"], report["sent"], report["rejected"], len(actions(running, "other", "sun"))
+
+    assert send("--dry-run") == (2, 0, 1, 0)
+    assert send() == send() == (2, 2, 1, 2)

@@ -1,6 +1,6 @@
 """The field map: where an event's fields are in a record of another shape. Topics and `lorelog send` share it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from difflib import get_close_matches
 from typing import Any
 
@@ -15,7 +15,7 @@ from lorelog_schemas.sources.paths import find, remove
 Extras = list[tuple[str, Any]]  # for `metadata`
 TARGETS = Event.__struct_fields__
 KAFKA = "$kafka"  # Paths that begin with this read the record's key, headers and time.
-_METADATA = "metadata."
+METADATA = "metadata."
 _SAMPLE = {"event_id": "e", "tenant_id": "t", "user_id": "u", "action_type": "a", "timestamp": 0}
 
 
@@ -39,6 +39,12 @@ class FieldMap:
         self.paths = [*(path for choices in fields.values() for path in choices), *id_from]
         self.reads_kafka = any(path.startswith(KAFKA) for path in self.paths)
 
+    def renamed(self, rename: Callable[[str], str], also: Sequence[str]) -> "FieldMap":
+        """The same map with other paths. It also reads the targets in `also` under their own names."""
+        fields = {target: [target] for target in also if target not in self.constants}
+        fields |= {target: list(map(rename, choices)) for target, choices in self.fields.items()}
+        return FieldMap(fields, self.constants, self.tenant, list(map(rename, self.id_from)), self._namespace)
+
     def apply(self, document: Fields, hasher: Hasher, published: int | None = None) -> tuple[Fields, Extras]:
         """The arguments for `to_event`. Uses up the document. Raises only if it names another tenant."""
         unwrap = recognize(document)
@@ -47,8 +53,8 @@ class FieldMap:
         extras: Extras = []
         displaced: Extras = []
         for target, value in chosen.items():
-            if target.startswith(_METADATA):
-                extras += [] if value is None else [(target.removeprefix(_METADATA), value)]
+            if target.startswith(METADATA):
+                extras += [] if value is None else [(target.removeprefix(METADATA), value)]
                 continue
             if (own := fields.get(target)) is not None and own != "" and own != value:
                 displaced.append((target, own))
@@ -97,7 +103,7 @@ def _check(
     fields: Mapping[str, Sequence[str]], constants: Mapping[str, Any], tenant: str | None, id_from: Sequence[str]
 ) -> None:
     for target in *fields, *constants:
-        if target not in TARGETS and not (target.startswith(_METADATA) and target != _METADATA):
+        if target not in TARGETS and not (target.startswith(METADATA) and target != METADATA):
             close = get_close_matches(target, TARGETS, 1)
             hint = f"Did you mean `{close[0]}`?" if close else f"The fields are {', '.join(TARGETS)}."
             raise Rejected(f"`{target}` is no field of an event. {hint} Anything else is `metadata.NAME`.")

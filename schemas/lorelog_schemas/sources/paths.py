@@ -7,7 +7,7 @@ def find(node: Any, path: str) -> Any:
     """None if nothing is there, or an empty string."""
     while not (isinstance(node, dict) and path in node):
         head, dot, path = path.partition(".")
-        if isinstance(node, list) and head.isdecimal() and int(head) < len(node):
+        if isinstance(node, list) and head.isdecimal() and len(head) < 10 and int(head) < len(node):
             node = node[int(head)]
         elif isinstance(node, dict) and head in node:
             node = node[head]
