@@ -59,9 +59,7 @@ def test_a_file_saved_another_way_gives_the_same_ids(resaved):
 
 def test_derived_ids_are_a_stored_format():
     event = load(PLAIN)[0][1]
-    material = (
-        '"2026-03-19T01:00:00Z"["wu","buy",null,null,7,"CNY",null,null,"general"]{"supplier":"Contoso"}'  # fmt: skip
-    )
+    material = '"2026-03-19T01:00:00Z"["wu","buy",null,null,7,"CNY",null,null,"general"]{"supplier":"Contoso"}'
     assert event.event_id == Hasher(b"k").event("", material).hex()
 
 
@@ -124,6 +122,7 @@ def test_dates(cell, dates, expected):
         *dict.fromkeys(["1,234.5", "1.234,5", "1\u00a0234,5", "1'234.50", "１２３４.５", "1234.5元"], "1234.5").items(),
         *dict.fromkeys(["(12)", "12-", "\u221212", "-¥12", "-1.2E+1"], "-12").items(),
         ("0.125", "0.125"),
+        ("1.225E+01", "12.25"),
         ("1,23,456.00", "123456"),
     ],
 )

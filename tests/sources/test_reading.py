@@ -59,7 +59,7 @@ def test_identify_is_a_profile_and_a_retry_is_the_same_event():
         ("constants.amount = 'many'", "`amount`"),
         ("constants.event_id = 'e'", "each event needs its own"),
         ("id_from = ['a']\nfields.event_id = 'b'", "both"),
-        ("tenant = ", "line 2"),
+        ("tenant = bank", "line 2"),
     ],
 )
 def test_a_faulty_map_is_refused_with_its_cause(table, cause):

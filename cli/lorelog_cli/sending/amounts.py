@@ -49,6 +49,8 @@ def read_amount(cell: str, mark: Mark | None, currency: str | None) -> str:
 def _plain(digits: str, mark: str) -> str | None:
     if not (found := _NUMBERS[mark].fullmatch(digits)) or not (found["whole"] or found["part"]):
         return None
+    if found["gap"] and found["power"]:
+        return None
     whole = re.sub(r"\D", "", found["whole"]) or "0"
     return whole + (f".{found['part']}" if found["part"] else "") + (found["power"] or "")
 
