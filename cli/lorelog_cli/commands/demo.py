@@ -20,6 +20,7 @@ def demo(
     as_json: AsJson = False,
 ) -> None:
     """On a throwaway stack, publish a sample story to Kafka and show what is remembered."""
+    from lorelog_cli.demo import history
     from lorelog_cli.demo.play import play
     from lorelog_cli.demo.report import print_report
 
@@ -32,6 +33,7 @@ def demo(
             result, api_key = play(settings)
             print_json(result) if as_json else print_report(result)
             if keep:
+                history.publish(settings)
                 note(f"Still running; Ctrl-C removes it all. For other commands: export LORELOG_HOME={home}")
                 note(f"Console: {settings.api_url}/console  Admin key: {api_key}  User: {result.user_id}")
                 with suppress(KeyboardInterrupt):

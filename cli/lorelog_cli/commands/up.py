@@ -55,7 +55,8 @@ def _next_steps(settings: Settings, variables: dict[str, str]) -> str:
     brokers = variables["LORELOG_KAFKA_BROKERS"]
     client = kafka.librdkafka_properties(brokers, variables["LORELOG_KAFKA_PASSWORD"])
     kcat = ["kcat", "-F", str(write_private(settings.home / "kcat.conf", client)), "-P", "-t", settings.events_topic]
-    api = f"\n  API       {variables['LORELOG_API_URL']}" if "LORELOG_API_URL" in variables else ""
+    url = variables.get("LORELOG_API_URL")
+    api = f"\n  API       {url}\n  Console   {url}/console" if url else ""
     return f"""
 Lorelog is ready. Ctrl-C stops it, and keeps its data.{api}
   Kafka     {brokers}
@@ -67,6 +68,9 @@ In another terminal:
   {lorelog} tenant create acme
   echo {_sample("e1", "I prefer a window seat")} | {lorelog} send - --tenant acme
   {lorelog} search 'window seat' --tenant acme --user alice
+
+Sign in to the console with the api_key that `tenant create` prints, and open the user alice. For another key:
+  {lorelog} key create --tenant acme --role admin
 
 Any Kafka producer will do, such as kcat:
   echo {_sample("e2", "我对花生过敏")} | {shlex.join(kcat)}
