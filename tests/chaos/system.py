@@ -12,6 +12,8 @@ from tests.support.servers import private_servers
 from tests.support.waiting import eventually
 
 SEATS = ("ingest-1", "ingest-2", "ingest-3", "notify-1", "notify-2", "index-1", "derive-1", "api-1")
+ACTIVITY = """select application_name, state, wait_event, pg_blocking_pids(pid), pid, (now() - state_change)::text,
+left(query, 60) from pg_stat_activity where datname = current_database() and state <> 'idle'"""
 
 
 class System:
@@ -66,6 +68,13 @@ class System:
         self.deployment.ingested()
         return time.monotonic() - start
 
+    def describe(self):
+        """What helps to explain a run that got stuck."""
+        activity = self.deployment.rows(ACTIVITY, superuser=True)
+        logs = [f"--- {seat}\n" + "\n".join(role.log.splitlines()[-12:]) for seat, role in self.roles.items()]
+        offsets = self.deployment.cli("offsets", "show", check=False)
+        return "\n".join(map(str, [offsets.stdout, offsets.stderr, *activity, *self.unexpected_exits, *logs]))
+
     def _progress(self):
         return self.deployment.value("select coalesce(sum(next), 0) from checkpoints")
 
@@ -94,4 +103,8 @@ def system(seed, *, buggy=False):
         with deployment(servers, checkpoint_interval=5, **settings) as running:
             made = System(servers, running, seed, buggy)
             made.load.start()
-            yield made
+            try:
+                yield made
+            except Exception:
+                print(made.describe())
+                raise
