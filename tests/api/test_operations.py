@@ -1,4 +1,9 @@
+from lorelog_sinks.status import Status
 from tests.support.deployment import event
+
+
+def test_the_status_shows_all_that_the_command_does(tenant):
+    assert tuple(tenant.admin.get("/v1/status")) == Status.__struct_fields__
 
 
 def test_an_admin_handles_their_own_dead_letters_alone(api, tenant):

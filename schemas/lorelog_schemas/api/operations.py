@@ -21,6 +21,8 @@ class TenantStatus(msgspec.Struct):
     pending_notifications: int | None
     pending_embeddings: int | None
     pending_derivations: int | None
+    pending_extractions: int | None
+    failed_extractions: int | None
     problems: list[str]
 
 
