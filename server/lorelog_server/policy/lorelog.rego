@@ -30,6 +30,8 @@ knowledge := {"profile", "recall", "preferences", "facts", "habits", "documents"
 
 changing := {"write", "forget"}
 
+unscoped := {"create_key", "dead_letters", "replay_dead_letters", "discard_dead_letters"}
+
 # Action types. Each role adds to a set of them, in which `true` stands for all.
 
 personal := {"message", "note", "profile", "preference", "preference_signal", "fact"}
@@ -42,7 +44,16 @@ view(types) := null if {
 
 # What the caller may do with anyone's memory in the tenant
 
-others_types contains true if "admin" in input.caller.roles
+others_types contains true if {
+	"admin" in input.caller.roles
+	not beyond_scopes
+}
+
+# An admin who signs in through OIDC may be confined to some scopes, and these actions would reach past them.
+beyond_scopes if {
+	input.caller.scopes != null
+	input.action in unscoped
+}
 
 others_types contains true if {
 	"producer" in input.caller.roles

@@ -85,10 +85,22 @@ test_a_producer_writes_and_reads_nothing if {
 
 test_administration_needs_an_admin if {
 	every action in administration {
-		ask(["admin"], action, "li_na", false).allow
-		ask(["admin"], action, null, false).allow
+		every user_id in {"li_na", null} {
+			lorelog.decision.allow with input as {
+				"action": action,
+				"caller": {"tenant": "bank_a", "roles": ["admin"], "scopes": null},
+				"resource": {"tenant": "bank_a", "user_id": user_id, "own": false},
+			}
+		}
 		ask(["user", "agent", "approver", "producer"], action, "li_na", true).allow == false
 		ask(["user", "agent", "approver", "producer"], action, null, false).allow == false
+	}
+}
+
+test_an_admin_cannot_reach_past_their_scopes if {
+	ask(["admin", "user"], "read", "wang", false).person == everything
+	every action in {"create_key", "dead_letters", "replay_dead_letters", "discard_dead_letters"} {
+		ask(["admin", "user"], action, null, false).allow == false
 	}
 }
 
