@@ -48,6 +48,7 @@ def test_a_flood_is_refused_for_that_credential_alone(api, tenant):
     [
         ({"json": {"user_id": "li_na", "colour": "red"}}, 400, "colour"),
         ({"json": {"user_id": "li_na"}, "params": {"scopes": "hr"}}, 400, "`scopes`"),
+        ({"json": {"user_id": "li_na"}, "params": {"user_id": "wang"}}, 400, "differs"),
         ({"json": []}, 400, "JSON object"),
         ({"json": {}}, 400, "`user_id`"),
         ({"content": '{"user_id": "\\ud83d"}'}, 400, "surrogate"),
@@ -57,11 +58,15 @@ def test_a_flood_is_refused_for_that_credential_alone(api, tenant):
         ({"content": b" " * (1024 * 1024 + 1)}, 413, "1,048,576 bytes"),
         ({"content": [b" " * 65_536] * 17}, 413, "1,048,576 bytes"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_bad_body_is_refused_with_its_cause(tenant, options, status, cause):
     response = tenant.admin.request("POST", "/v1/tokens", **options)
     assert (response.status_code, cause in response.json()["detail"]) == (status, True), response.text
+
+
+def test_a_post_may_name_its_user_in_the_query(tenant):
+    assert tenant.admin.request("POST", "/v1/tokens?user_id=li_na").json()["user_id"] == "li_na"
 
 
 def test_filters_in_the_body_of_a_get_are_not_ignored(tenant):

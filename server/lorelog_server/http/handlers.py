@@ -75,10 +75,7 @@ async def _caller(route: Route, services: Services, http: Http) -> Caller:
 async def _arguments(route: Route, http: Http) -> tuple[Any, ...]:
     fields = query_fields(http.scope["query_string"], route.request_type)
     if route.takes_json:
-        if fields:
-            raise Rejected(f"`{next(iter(fields))}` belongs in the JSON body; this call takes no query")
-        body = await read_body(http, route.max_body)
-        return (to_request(parse_json(body) if body else {}, route.request_type),)
+        return (to_request(await _json_fields(route, http, fields), route.request_type),)
     fields |= {name: value for header, name in route.headers.items() if (value := http.headers.get(header))}
     request = to_request(fields, route.request_type, from_text=True)
     if route.takes_bytes:
@@ -86,6 +83,19 @@ async def _arguments(route: Route, http: Http) -> tuple[Any, ...]:
     if http.headers.get("content-length", "0") != "0" or "transfer-encoding" in http.headers:
         raise Rejected("this call takes its parameters in the query, and no body")
     return (request,)
+
+
+async def _json_fields(route: Route, http: Http, query: dict[str, Any]) -> Any:
+    """`user_id` may be in the query, as it is for a GET."""
+    if misplaced := query.keys() - {"user_id"}:
+        raise Rejected(f"`{min(misplaced)}` belongs in the JSON body")
+    body = await read_body(http, route.max_body)
+    fields = parse_json(body) if body else {}
+    if not isinstance(fields, dict):
+        return fields
+    if query.keys() & fields.keys() and query["user_id"] != fields["user_id"]:
+        raise Rejected("`user_id` differs between the query and the body")
+    return fields | query
 
 
 def _streaming(result: Streamed, media_type: str) -> ASGIApp:
