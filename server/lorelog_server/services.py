@@ -16,7 +16,7 @@ from lorelog_server.sealing import Sealer
 from lorelog_server.settings import ApiSettings
 from lorelog_sinks.postgres.database import Database
 from lorelog_sinks.postgres.installation import Installation, load_installation
-from lorelog_sinks.privacy.restore import guarded_database
+from lorelog_sinks.privacy.restore import Guard
 
 T = TypeVar("T")
 
@@ -25,6 +25,7 @@ T = TypeVar("T")
 class Services:
     settings: Settings
     database: Database
+    guard: Guard
     installation: Installation
     sender: Sender
     sealer: Sealer
@@ -46,9 +47,9 @@ class Services:
 
 @asynccontextmanager
 async def open_services(settings: Settings) -> AsyncIterator[Services]:
-    options = settings.section(ApiSettings)
+    options, guard = settings.section(ApiSettings), Guard(settings)
     async with (
-        guarded_database(settings, "api") as database,
+        Database(settings, "api", on_connect=guard.admit) as database,
         Policy(settings.require("opa_url"), options.opa_timeout) as policy,
         Sender(settings, options.api_kafka_timeout) as sender,
         aclosing(Auditor(database)) as audit,
@@ -57,6 +58,7 @@ async def open_services(settings: Settings) -> AsyncIterator[Services]:
         yield Services(
             settings=settings,
             database=database,
+            guard=guard,
             installation=installation,
             sender=sender,
             sealer=Sealer(installation.hash_key),

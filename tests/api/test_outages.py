@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 
 from tests.support.api import Api
@@ -50,6 +52,30 @@ def test_without_postgres_everything_gets_a_503_until_it_is_back(fragile, stores
     assert (refused.status_code, "127.0.0.1" in refused.text) == (503, False)
     assert fragile.http.get("/healthz").status_code == 200
     stores.start("postgres")
+    eventually(lambda: admin.call("GET", "/v1/actions").status_code == 200)
+
+
+def test_reads_go_on_when_postgres_restarts_without_kafka_unless_it_went_back_in_time(fragile, stores):
+    admin, running = fragile.tenant().admin, fragile.deployment
+
+    def restart_postgres():
+        stores.stop("postgres")
+        stores.start("postgres")
+
+    for other_id in "a", "b":  # Once the second entry is sent, the process has seen the first.
+        admin.post("/v1/identities/link", user_id="li_na", other_id=other_id)
+        eventually(lambda: not running.value("select count(*) from journal where not sent"))
+    stores.stop("kafka", kill=True)
+    restart_postgres()
+    eventually(lambda: admin.call("GET", "/v1/actions").status_code == 200)
+    assert not running.value("select journal_checked()")
+
+    fragile.role.process.send_signal(signal.SIGSTOP)
+    running.rows("delete from journal", superuser=True)
+    restart_postgres()
+    fragile.role.process.send_signal(signal.SIGCONT)
+    eventually(lambda: admin.call("GET", "/v1/actions").json().get("detail") == "Kafka is not available")
+    stores.start("kafka")
     eventually(lambda: admin.call("GET", "/v1/actions").status_code == 200)
 
 

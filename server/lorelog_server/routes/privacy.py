@@ -86,8 +86,8 @@ async def lifespan(services: Services) -> AsyncIterator[None]:
     settings, installation = services.settings, services.installation
     settings.section(ErasureSettings)  # A bad value shows at the start.
     async with Indexes(settings, installation) as indexes:
-        worker = services.keep(PrivacyWorker(settings, services.database, installation, indexes, services.sender.send))
-        async with in_background(worker.run()):
+        worker = PrivacyWorker(settings, services.database, installation, indexes, services.sender.send, services.guard)
+        async with in_background(services.keep(worker).run()):
             yield
 
 

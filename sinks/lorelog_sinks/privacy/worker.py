@@ -32,13 +32,14 @@ class PrivacyWorker:
         installation: Installation,
         indexes: Indexes,
         publish: journal.Publish,
+        guard: Guard,
     ) -> None:
         self._settings = settings
         self._database = database
         self._hasher = installation.hasher
         self._indexes = indexes
         self._eraser = Eraser(settings, database, installation, indexes, publish)
-        self._guard = Guard(settings)
+        self._guard = guard
         self._seats = asyncio.Semaphore(_JOBS_AT_ONCE)
         self._attempts: dict[str, asyncio.Task[None]] = {}
         self._tasks = asyncio.TaskGroup()
@@ -91,7 +92,7 @@ class PrivacyWorker:
             await listen(db, journal.CHANNEL, lambda _: woken.set())
             while True:
                 woken.clear()
-                await self._guard.admit(db)  # A restore in place leaves connections open.
+                await self._guard.watch(db)  # A restore in place leaves connections open.
                 await self._eraser.send_journal()
                 with suppress(TimeoutError):
                     await asyncio.wait_for(woken.wait(), 1)

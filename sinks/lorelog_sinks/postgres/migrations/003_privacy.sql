@@ -31,6 +31,12 @@ set search_path from current as $$
     select place = database_place() and started = pg_postmaster_start_time() from journal_position
 $$;
 
+-- Whether this is no copy, and still has that entry. Null stands for an empty journal.
+create function journal_reaches(uuid) returns boolean language sql stable security definer
+set search_path from current as $$
+    select place = database_place() and ($1 is null or exists (select from journal where id = $1)) from journal_position
+$$;
+
 -- Linked ids that a restored database has not met yet. The journal knows them by their hashes alone.
 create table awaited_ids (
     owner bytea primary key,
