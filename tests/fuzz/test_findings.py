@@ -1,17 +1,20 @@
 """A short seeded run of each fuzz target, and inputs that once broke one."""
 
+import json
+
 import pytest
 from hypothesis import given
 
 from lorelog_sinks.postgres.dead_letters import KeptRecord
-from tests.fuzz.targets import FUZZED
+from tests.fuzz.targets import FUZZED, SEEDS
 
 
-def record(value):
-    return KeptRecord(0, 0, 0, None, value, [])
+def record(value, *headers):
+    return KeptRecord(0, 0, 0, None, value, headers)
 
 
 FINDINGS = [
+    ("decoder", record(json.dumps(SEEDS[0]).encode(), ("ce_specversion", b"1.0"), ("content-type", b"\0"))),
     ("field-maps", ({"id_from": ["a." + "9" * 5000]}, record(b'{"a": []}'))),
 ]
 

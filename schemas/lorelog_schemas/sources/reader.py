@@ -32,6 +32,8 @@ class Reader:
         return to_event(*self._fields(_document(record), record))
 
     def origin(self, record: Record) -> Origin:
+        if event := self.decode_quickly(record.value):  # An event is read as one, whatever its headers say.
+            return Origin(event.tenant_id, event.user_id, event.event_id, event.timestamp)
         with suppress(Rejected):
             try:
                 document = _document(record)
