@@ -100,6 +100,33 @@ def test_a_repeated_extraction_is_no_surer_and_leaves_a_statement_alone():
     assert held(stated("Excel"), *extracted) == held(stated("Excel"))
 
 
+@pytest.mark.parametrize(
+    ("said", "misread"),
+    [
+        (stated("Excel"), stated("PDF", 1)),
+        (stated("Excel"), stated("Excel", 1, avoid=True)),
+        (fact("urgent", "means", "two hours"), fact("urgent", "means", "two days", 1)),
+    ],
+)
+def test_an_extraction_only_questions_what_was_stated(said, misread):
+    read = read_facts if said["action_type"] == "fact" else read_preferences
+    events = said, misread | {"quote": "so"}
+    known, [asked] = read(beliefs(*events), RULES, NOW, "li_na")
+    doubt = asked.preference or asked.fact
+    assert known == held(*events) == held(said)
+    assert (asked.contradicts, doubt.basis, doubt.sources) == (True, "extracted", ["e1"])
+
+    assert read(beliefs(*events, asked.no | {"timestamp": when(9)}), RULES, NOW, "li_na") == (known, [])
+    [now], unsure = read(beliefs(*events, asked.yes | {"timestamp": when(9)}), RULES, NOW, "li_na")
+    assert (describe(now, False), unsure) == (describe(doubt, False), [])
+
+
+def test_an_extraction_replaces_only_what_is_less_sure():
+    extracted = stated("PDF", 20) | {"quote": "so"}
+    assert [v.value for v in held(*signals("+Excel"), extracted)] == ["PDF"]
+    assert [v.value for v in held(*signals("+Excel " * 7), extracted)] == ["Excel"]
+
+
 def test_an_expired_version_does_not_bring_back_the_one_before():
     events = stated("Excel"), stated("PDF", 1, valid_until=when(5))
     assert held(*events) == []
@@ -146,11 +173,58 @@ def test_a_yes_makes_it_known_and_a_no_ends_it(events):
         ("requires", "2025 budget", "2026 budget", True),
         ("需要", "三张发票扫描件", "5张发票扫描件", False),
         ("需要", "三张发票扫描件", "经理签字", True),
+        ("需要", "发票扫描件3张", "至少五张发票扫描件", False),
+        ("需提供", "发票", "行程单", True),
+        ("requires", "at least three invoice scans", "five invoice scans", False),
+        ("requires", "Form 3", "Form 5", True),
+        ("requires", "a reply within two hours", "a reply within 30 minutes", False),
+        ("requires_invoice_scans", 3, 5, False),
+        ("requires approval", True, False, False),
+        ("must be answered", "within two hours", "within one day", False),
+        ("必须", "两小时内回复", "30分钟内回复", False),
+        ("must be in format", "PDF", "Word", False),
+        ("must be submitted by", "Friday", "Monday", False),
+        ("must be signed by", "finance", "legal", True),
+        ("can approve up to", "50,000 CNY", "80,000 CNY", False),
+        ("可以审批的上限", "五万", "八万", False),
+        ("dependsOn", "PO-1", "PO-2", True),
+        ("is responsible for", "payroll", "hiring", True),
+        ("is_allergic_to", "nuts", "shellfish", True),
+        ("is a member of", "audit", "risk", True),
+        ("has_skill", "SQL", "Go", True),
+        ("has_priority", "high", "low", False),
+        ("likes", "tea", "coffee", True),
+        ("likes to eat", "rice", "noodles", True),
+        ("喜欢吃", "火锅", "烤鸭", True),
+        ("爱好", "爬山", "摄影", True),
+        ("依赖于", "预算审批", "法务审核", True),
+        ("同事", "张伟", "王芳", True),
+        ("负责人", "张伟", "王芳", False),
+        ("lives_in", "Beijing", "Wuhan", False),
+        ("属于", "采购部", "财务部", False),
     ],
 )
 def test_a_new_fact_retires_only_what_it_contradicts(predicate, first, second, both):
     found = held(fact("Claim", predicate, first), fact("claim", "owner", "Li"), fact("the claim", predicate, second, 1))
     assert {version.object for version in found} == {"Li", second} | ({first} if both else set())
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (("likes", "coffee"), ("dislikes", "coffee")),
+        (("does not like", "coffee"), ("likes", "coffee")),
+        (("喜欢吃", "香菜"), ("不喜欢吃", "香菜")),
+        (("can approve", "contracts"), ("cannot approve", "contracts")),
+        (("可以审批", "合同"), ("不能审批", "合同")),
+        (("needs", "three invoice scans"), ("requires", "five invoice scans")),
+        (("需要", "经理签字"), ("不需要", "经理签字")),
+        (("depends on", "PO-1"), ("no longer depends on", "PO-1")),
+    ],
+)
+def test_an_opposite_retires_a_fact_about_the_same_thing_alone(first, second):
+    found = held(fact("x", *first), fact("x", first[0], "tea"), fact("x", *second, 1))
+    assert {(version.predicate, version.object) for version in found} == {second, (first[0], "tea")}
 
 
 def test_events_and_settings_can_say_that_a_predicate_has_many_values():
@@ -200,7 +274,7 @@ def test_any_order_duplication_and_batching_store_the_same(events, seed, window)
     versions = list(history(made, NOW, RULES))
     assert all(old.valid_until <= new.valid_from for old, new in pairwise(versions))
     known, unsure = read_preferences([in_pieces.belief], RULES, NOW, None)
-    assert known + [asked.preference for asked in unsure] == list(history(made, NOW, RULES, NOW))
+    assert known + [asked.preference for asked in unsure if not asked.contradicts] == list(history(made, NOW, RULES, NOW))
 
 
 @pytest.mark.parametrize("share_accepted", [1, 0.7])

@@ -71,6 +71,7 @@ class Confirmation(msgspec.Struct, kw_only=True):
 
     preference: Preference | None = None
     fact: Fact | None = None
+    contradicts: bool = False  # whether a model extracted it against a version that stays current meanwhile
     query: Call
     yes: dict[str, Any]
     no: dict[str, Any]

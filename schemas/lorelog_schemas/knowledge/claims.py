@@ -10,12 +10,12 @@ import msgspec
 from lorelog_schemas.api.knowledge import Basis, FactKind
 from lorelog_schemas.jsontext import encode_json
 from lorelog_schemas.knowledge.names import entity_key, plain, predicate_key
-from lorelog_schemas.knowledge.predicates import is_many_valued, kind_of, slot
+from lorelog_schemas.knowledge.predicates import affirmed, is_many_valued, kind_of, slot
 from lorelog_schemas.knowledge.settings import KnowledgeSettings
 from lorelog_schemas.times import parse_time, to_utc
 
 Family = Literal["preference", "fact"]
-Stance = Literal["hold", "avoid", "retract", "accept", "refuse"]
+Stance = Literal["hold", "avoid", "retract", "dismiss", "accept", "refuse"]
 
 
 class Position(NamedTuple):
@@ -71,6 +71,7 @@ def to_claim(
     comparable = plain(value) if isinstance(value, str) else text
     if is_fact:
         topic, content = _fact(metadata, text, comparable, quote, rules)
+        comparable = f"{predicate_key(metadata['predicate'])}\0{comparable}"  # Opposites share a topic.
     else:
         topic, content = _digest("preference", metadata["category"]), Content(metadata["category"], text, quote)
     basis: Basis = "extracted" if quote else "observed" if action_type == "preference_signal" else "stated"
@@ -87,10 +88,11 @@ def _fact(
 ) -> tuple[str, Content]:
     subject, predicate = metadata["subject"], predicate_key(metadata["predicate"])
     many, kind = metadata.get("many"), metadata.get("kind")
-    many = many if isinstance(many, bool) else is_many_valued(predicate, rules)
+    many = many if isinstance(many, bool) else is_many_valued(predicate, metadata["object"], rules)
     kind = kind if kind in get_args(FactKind) else kind_of(predicate)
     types = [given if isinstance(given := metadata.get(f"{end}_type"), str) else None for end in ("subject", "object")]
-    topic = _digest("fact", entity_key(subject), predicate, *([slot(predicate, comparable)] if many else []))
+    about = (affirmed(predicate), slot(predicate, comparable)) if many else (predicate,)
+    topic = _digest("fact", entity_key(subject), *about)
     return topic, Content(subject, text, quote, metadata["predicate"], kind, many, *types)
 
 
@@ -98,7 +100,7 @@ def _stance(action_type: str, metadata: Mapping[str, Any]) -> Stance:
     if action_type == "preference_signal":
         return "accept" if metadata["accepted"] else "refuse"
     if metadata.get("retracted") is True:
-        return "retract"
+        return "dismiss" if metadata.get("basis") == "extracted" else "retract"
     return "avoid" if action_type == "preference" and metadata.get("avoid") is True else "hold"
 
 

@@ -35,6 +35,7 @@ class Conflict(msgspec.Struct, frozen=True, array_like=True, gc=False):
 class State(msgspec.Struct, frozen=True, array_like=True, gc=False):
     held: Held | None = None
     streak: tuple[Conflict, ...] = ()
+    doubt: Claim | None = None  # extracted, and against what is held; it lasts until that is affirmed or ends
 
 
 class Opening(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -67,15 +68,20 @@ def apply(state: State, claim: Claim, rules: KnowledgeSettings) -> Step:
         return _observe(state, claim, rules)
     held, avoided = state.held, claim.stance == "avoid"
     same = held is not None and held.match == claim.match
-    if claim.stance == "retract":
-        return Step(claim, State(), Opening(claim.position, None)) if same else Step(claim, state)
+    if claim.stance in ("retract", "dismiss"):
+        return _withdraw(state, claim)
     if held is not None and same and held.avoided == avoided:
         return Step(claim, State(_restated(held, claim, rules)))
     if held is not None and avoided and not same and not held.avoided and claim.basis == "extracted":
         return Step(claim, state)  # A passing dislike of one thing does not contradict a liking for another.
+    if held is not None and claim.basis == "extracted" and _outweighs(held, claim, rules):
+        return Step(claim, replace(state, doubt=claim))
+    return Step(claim, State(as_held(claim)), Opening(claim.position, claim.content))
+
+
+def as_held(claim: Claim) -> Held:
     at, event_id, _ = claim.position
-    held = Held(claim.match, avoided, claim.basis, claim.confidence, at, claim.valid_until, (event_id,))
-    return Step(claim, State(held), Opening(claim.position, claim.content))
+    return Held(claim.match, claim.stance == "avoid", claim.basis, claim.confidence, at, claim.valid_until, (event_id,))
 
 
 def has_ended(held: Held, moment: datetime) -> bool:
@@ -88,6 +94,19 @@ def confidence_at(held: Held, moment: datetime, rules: KnowledgeSettings) -> flo
     if held.basis == "stated" or days <= 0:
         return held.confidence
     return round(held.confidence * float(0.5 ** (days / rules.half_life_days)), 3)
+
+
+def _outweighs(held: Held, extracted: Claim, rules: KnowledgeSettings) -> bool:
+    """A model may have misread the message, so it ends nothing that is better founded."""
+    return held.basis == "stated" or confidence_at(held, extracted.position.at, rules) > extracted.confidence
+
+
+def _withdraw(state: State, claim: Claim) -> Step:
+    held = state.held
+    if held is not None and held.match == claim.match and (claim.stance == "retract" or held.basis == "extracted"):
+        return Step(claim, State(), Opening(claim.position, None))
+    answered = state.doubt is not None and state.doubt.match == claim.match
+    return Step(claim, replace(state, doubt=None) if answered else state)
 
 
 def _restated(held: Held, claim: Claim, rules: KnowledgeSettings) -> Held:
@@ -106,17 +125,17 @@ def _observe(state: State, claim: Claim, rules: KnowledgeSettings) -> Step:
     if held is None:
         if accepted:
             return _change(claim, (conflict,), rules)
-        return _oppose(None, (*(c for c in state.streak if c.match == claim.match), conflict), claim, rules)
+        return _oppose(state, (*(c for c in state.streak if c.match == claim.match), conflict), claim, rules)
     same = held.match == claim.match
     if same and accepted != held.avoided:
         return Step(claim, State(_agreed(held, claim, rules)))
     if same or (accepted and not held.avoided):
-        return _oppose(held, (*state.streak, conflict), claim, rules)
+        return _oppose(state, (*state.streak, conflict), claim, rules)
     if accepted and held.basis == "observed":  # The alternative to what is avoided is now known.
         return _change(claim, (conflict,), rules)
     # This says nothing of what is held, but a refused value is no longer an alternative.
     streak = tuple(replace(c, offered=None) if c.match == claim.match else c for c in state.streak)
-    return Step(claim, State(held, streak))
+    return Step(claim, State(held, streak, state.doubt))
 
 
 def _agreed(held: Held, claim: Claim, rules: KnowledgeSettings) -> Held:
@@ -126,12 +145,13 @@ def _agreed(held: Held, claim: Claim, rules: KnowledgeSettings) -> Held:
     return Held(held.match, held.avoided, held.basis, confidence, at, held.valid_until, _cite(held, event_id))
 
 
-def _oppose(held: Held | None, streak: tuple[Conflict, ...], claim: Claim, rules: KnowledgeSettings) -> Step:
+def _oppose(state: State, streak: tuple[Conflict, ...], claim: Claim, rules: KnowledgeSettings) -> Step:
+    held = state.held
     if len(streak) >= rules.conflicts_to_change:
         return _change(claim, streak, rules, None if held is None else held.match)
     if held is not None:
         held = replace(held, confidence=round(held.confidence * (1 - rules.conflict_loss), 3))
-    return Step(claim, State(held, streak))
+    return Step(claim, State(held, streak, state.doubt))
 
 
 def _change(claim: Claim, streak: tuple[Conflict, ...], rules: KnowledgeSettings, old: str | None = None) -> Step:

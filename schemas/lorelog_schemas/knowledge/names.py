@@ -7,6 +7,7 @@ from lorelog_schemas.terms import bigrams, normalize, runs, stem, words
 
 LONGEST_NAME = 512
 _GAPS = re.compile(r"[\s_]+")
+_BREAKS = re.compile(r"-|(?<=[a-z])(?=[A-Z][a-z])")  # depends-on, dependsOn
 _ARTICLE = re.compile(r"^(an?|the) (?=..)")
 _FILLERS = frozenset({"a", "an", "and", "are", "for", "in", "is", "my", "of", "on", "or", "the", "to", "what"})
 
@@ -21,7 +22,7 @@ def entity_key(name: str) -> str:
 
 
 def predicate_key(predicate: str) -> str:
-    return plain(predicate.replace("-", " "))
+    return plain(_BREAKS.sub(" ", predicate))
 
 
 def keywords(text: str) -> set[str]:

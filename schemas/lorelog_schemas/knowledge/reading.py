@@ -1,13 +1,15 @@
 """The reading rule: what may be stated as known, and what the user should be asked first."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
+
+from msgspec.structs import replace
 
 from lorelog_schemas.api.knowledge import Call, Confirmation, Fact, Preference, Version
 from lorelog_schemas.knowledge.fold import Belief
 from lorelog_schemas.knowledge.settings import KnowledgeSettings
-from lorelog_schemas.knowledge.versions import current
+from lorelog_schemas.knowledge.versions import current, doubted
 
 
 class Reading(NamedTuple):
@@ -25,17 +27,19 @@ def is_sure(version: Version, rules: KnowledgeSettings) -> bool:
 
 
 def read_preferences(
-    beliefs: Iterable[Belief], rules: KnowledgeSettings, now: datetime, user_id: str | None
+    beliefs: Sequence[Belief], rules: KnowledgeSettings, now: datetime, user_id: str | None
 ) -> Reading:
     best = sorted((v for v in _surest(beliefs, rules, now) if isinstance(v, Preference)), key=lambda v: v.category)
     unsure = [_confirm_preference(version, user_id) for version in best if not is_sure(version, rules)]
+    unsure += _doubts(beliefs, rules, now, user_id)
     return Reading([version for version in best if is_sure(version, rules)], unsure)
 
 
-def read_facts(beliefs: Iterable[Belief], rules: KnowledgeSettings, now: datetime, user_id: str | None) -> FactReading:
+def read_facts(beliefs: Sequence[Belief], rules: KnowledgeSettings, now: datetime, user_id: str | None) -> FactReading:
     """Keeps the order of the beliefs."""
     best = [version for version in _surest(beliefs, rules, now) if isinstance(version, Fact)]
     unsure = [_confirm_fact(version, user_id) for version in best if not is_sure(version, rules)]
+    unsure += _doubts(beliefs, rules, now, user_id)
     return FactReading([version for version in best if is_sure(version, rules)], unsure)
 
 
@@ -46,6 +50,16 @@ def _surest(beliefs: Iterable[Belief], rules: KnowledgeSettings, now: datetime) 
         if (version := current(belief, now, rules)) is not None:
             topics.setdefault(belief.topic, []).append(version)
     return [max(rivals, key=lambda v: (v.confidence, v.valid_from, v.scope)) for rivals in topics.values()]
+
+
+def _doubts(
+    beliefs: Iterable[Belief], rules: KnowledgeSettings, now: datetime, user_id: str | None
+) -> Iterator[Confirmation]:
+    for belief in beliefs:
+        if (found := doubted(belief, now, rules)) is not None:
+            asked = _confirm_fact(found, user_id) if isinstance(found, Fact) else _confirm_preference(found, user_id)
+            no = asked.no | {"metadata": asked.no["metadata"] | {"basis": "extracted"}}
+            yield replace(asked, contradicts=True, no=no)
 
 
 def _confirm_preference(version: Preference, user_id: str | None) -> Confirmation:

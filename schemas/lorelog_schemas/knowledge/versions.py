@@ -10,7 +10,7 @@ import msgspec
 
 from lorelog_schemas.api.knowledge import Fact, Preference
 from lorelog_schemas.knowledge.claims import Claim
-from lorelog_schemas.knowledge.fold import Belief, Held, Opening, State, apply, confidence_at, has_ended
+from lorelog_schemas.knowledge.fold import Belief, Held, Opening, State, apply, as_held, confidence_at, has_ended
 from lorelog_schemas.knowledge.settings import KnowledgeSettings
 
 decode_value = msgspec.json.Decoder(float_hook=Decimal).decode
@@ -21,6 +21,14 @@ def current(belief: Belief, now: datetime, rules: KnowledgeSettings) -> Preferen
     if held is None or belief.opening is None or has_ended(held, now):
         return None
     return _version(belief.scope, belief.opening, held, now, held.valid_until, rules)
+
+
+def doubted(belief: Belief, now: datetime, rules: KnowledgeSettings) -> Preference | Fact | None:
+    """What a model extracted against the current version. It is no version itself until the user says yes."""
+    held, claim = belief.state.held, belief.state.doubt
+    if held is None or claim is None or has_ended(held, now):
+        return None
+    return _version(belief.scope, Opening(claim.position, claim.content), as_held(claim), now, None, rules)
 
 
 def history(

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
 from lorelog_schemas.api.knowledge import Fact, FactKind, Habit, Preference, Version
 from lorelog_schemas.events import Tenant
@@ -119,7 +120,11 @@ class Knowledge:
         if fresh:
             ranked = [(self._rank(belief, kind, names, words), belief) for belief in [*beliefs, *fresh.values()]]
             beliefs = [b for _, b in sorted(((r, b) for r, b in ranked if r), key=lambda pair: pair[0], reverse=True)]
-        return [b for b in beliefs if b.state.held and self._allows(family, b.scope, b.state.held.basis)][:limit]
+        beliefs = [b for b in beliefs if b.state.held and self._allows(family, b.scope, b.state.held.basis)][:limit]
+        return [
+            b if self._allows(family, b.scope, "extracted") else replace(b, state=replace(b.state, doubt=None))
+            for b in beliefs
+        ]
 
     def _rank(
         self, belief: Belief, kind: FactKind | None, names: Collection[str] | None, words: Collection[str] | None

@@ -100,4 +100,4 @@ def _shown(belief: Belief | None) -> object:
     if belief is None or (held := belief.state.held) is None:
         return None
     fades_from = None if held.basis == "stated" else held.affirmed_at.date()
-    return held.confidence, held.basis, held.valid_until, fades_from
+    return held.confidence, held.basis, held.valid_until, fades_from, belief.state.doubt
