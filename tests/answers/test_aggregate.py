@@ -56,7 +56,7 @@ def test_the_grant_filters_before_the_newest_are_taken(tenant):
     tenant.store(approval(1, "2026-01-01", scope="hr"), approval(20, "2026-02-01", scope="sales"))
     tenant.store(approval(300, user_id="li_nan", scope="hr"), {"amount": 4000, "scope": "hr", "user_id": "li_nan"})
     assert totals(tenant.key("agent", "hr"), "sum", last=1) == [("1",)]
-    assert totals(tenant.key("agent", "hr").token(), "sum", scope="sales") == []
+    assert totals(tenant.key("agent", "hr").token(), "count", "sum", scope="sales") == [(0, "0")]
     assert totals(tenant.key("approver", "hr", "sales"), "key", "sum", user_id=None, group_by="user_id") == [
         ("li_na", "21"),
         ("li_nan", "300"),
@@ -70,7 +70,7 @@ def test_periods_are_those_of_the_tenant(api, zone, quarter):
     [(key, since, until)] = totals(tenant.admin, "key", "since", "until", group_by="quarter")
     assert key == quarter
     assert totals(tenant.admin, "count", since=since, until=until) == [(1,)]
-    assert totals(tenant.admin, "count", since="2026-04-01") == ([(1,)] if quarter == "2026-Q2" else [])
+    assert totals(tenant.admin, "count", since="2026-04-01") == [(1 if quarter == "2026-Q2" else 0,)]
 
 
 @pytest.mark.parametrize("zone", ["America/Santiago", "CET"])
@@ -129,4 +129,6 @@ def test_a_bad_request_is_refused_even_for_an_unknown_user(tenant, fields, named
 
 def test_an_unknown_user_has_nothing(tenant):
     tenant.store(approval(1))
-    assert tenant.admin.post("/v1/aggregate", user_id="*") == {"items": [], "count": 0, "next_cursor": None}
+    assert totals(tenant.admin, "count", "sum", "avg", user_id="*") == [(0, "0", None)]
+    assert totals(tenant.admin, "count", "sum", "avg", status="rejected") == [(0, "0", None)]
+    assert totals(tenant.admin, "count", user_id="*", group_by="month") == []

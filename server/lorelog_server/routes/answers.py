@@ -20,7 +20,7 @@ T = TypeVar("T")
 async def aggregate(services: Services, caller: Caller, request: AggregateRequest) -> Totals:
     """Count the matching events, and add up their amounts.
 
-    There is one item for each group and currency, and none if nothing matches.
+    There is one item for each group and currency, and without `group_by` at least one: a count of 0 is an answer.
     """
     async with authorize(services, caller, "aggregate", user_id=request.user_id) as grant:
         pager = Pager(services, caller, f"aggregate/{request.group_by}", request.limit)

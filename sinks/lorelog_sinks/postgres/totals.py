@@ -44,6 +44,8 @@ async def totals(
     if request.last is not None and request.target_id is None and visible.others is None:
         await db.execute(ACTIONS_SQL["plan_as_walk"])
     rows = await db.fetch(sql, *args)
+    if not rows and request.group_by is None and after is None:
+        return [(Total(None, None, 0, Amount(0), None, None, None), ("", ""))], 0
     found = [(_total(row, group, tenant), (row["key_place"], row["currency_place"])) for row in rows]
     return found, rows[0]["in_all"] if rows else 0
 
