@@ -1,5 +1,5 @@
 import random
-from datetime import UTC, timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -42,15 +42,27 @@ def test_a_burst_of_clicks_is_one_occasion():
     assert habits_of([(kind, at + timedelta(seconds=n)) for kind, at in WEDNESDAYS[:3] for n in range(100)]) == []
 
 
-def test_a_habit_cites_its_events_keeps_its_scope_and_is_announced_once(tenant):
+def test_a_habit_cites_its_events_keeps_its_scope_and_each_change_is_announced(tenant):
     ids = store(tenant, WEDNESDAYS[:9], scope="hr")
     mine_all(tenant)
     [habit] = habits(tenant.key("agent", "hr"))
     assert (habit["weekday"], habit["before_hour"], habit["support"], habit["sources"]) == (3, 15, 9, ids[-5:])
     assert habits(tenant.key("agent")) == []
+    store(tenant, [("view", START)], scope="hr")
+    mine_all(tenant)
+    assert derived_scopes(tenant) == ["hr"]
     store(tenant, WEDNESDAYS[9:], scope="hr")
     mine_all(tenant)
-    assert (habits(tenant.admin)[0]["support"], derived_scopes(tenant)) == (10, ["hr"])
+    assert (habits(tenant.admin)[0]["support"], derived_scopes(tenant)) == (10, ["hr", "hr"])
+
+
+def test_a_cached_profile_has_the_latest_support(tenant):
+    store(tenant, WEDNESDAYS[:9])
+    mine_all(tenant)
+    store(tenant, [*WEDNESDAYS[9:], ("view", datetime.now(UTC))])
+    assert tenant.token().get("/v1/profile")["habits"][0]["support"] == 9
+    mine_all(tenant)
+    assert tenant.token().get("/v1/profile")["habits"][0]["support"] == 10
 
 
 def test_a_follow_up_cites_both_actions(tenant):

@@ -274,7 +274,9 @@ def test_any_order_duplication_and_batching_store_the_same(events, seed, window)
     versions = list(history(made, NOW, RULES))
     assert all(old.valid_until <= new.valid_from for old, new in pairwise(versions))
     known, unsure = read_preferences([in_pieces.belief], RULES, NOW, None)
-    assert known + [asked.preference for asked in unsure if not asked.contradicts] == list(history(made, NOW, RULES, NOW))
+    assert known + [asked.preference for asked in unsure if not asked.contradicts] == list(
+        history(made, NOW, RULES, NOW)
+    )
 
 
 @pytest.mark.parametrize("share_accepted", [1, 0.7])

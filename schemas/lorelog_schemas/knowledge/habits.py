@@ -55,12 +55,6 @@ def mine(scope: str, samples: Mapping[str, Sequence[int]], zone: tzinfo) -> list
     return found
 
 
-def pattern(habit: Habit) -> tuple[object, ...]:
-    """What makes it this habit, whatever its support."""
-    hours = habit.from_hour, habit.before_hour
-    return habit.action_type, habit.weekday, hours, habit.after_action, habit.within_seconds
-
-
 def _days(moments: Sequence[int], zone: tzinfo) -> list[_Day]:
     by_date: dict[int, list[_Day]] = {}
     for moment in moments[bisect_left(moments, moments[-1] - _HORIZON) :]:

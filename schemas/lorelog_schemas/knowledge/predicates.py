@@ -12,7 +12,10 @@ from lorelog_schemas.knowledge.settings import KnowledgeSettings
 _FORMS = [
     (re.compile(pattern), form)
     for pattern, form in (
-        (r"^(is|are)( not| no longer)?( an?| the)? |^(do(es)? ?n[o']t|no longer|not|never) |^(不再|不|没)(?![能得])", ""),
+        (
+            r"^(is|are)( not| no longer)?( an?| the)? |^(do(es)? ?n[o']t|no longer|not|never) |^(不再|不|没)(?![能得])",
+            "",
+        ),
         (r"^(needs?|requires?)\b", "needs"),
         (r"^(can ?not|can't|may not|may)\b", "can"),
         (r"^(allows?|forbids?|permits?|prohibits?)\b", "allows"),

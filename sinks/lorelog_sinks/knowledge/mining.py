@@ -12,7 +12,7 @@ import msgspec
 
 from lorelog_schemas.api.knowledge import Habit
 from lorelog_schemas.events import PERSONAL_TYPES, Tenant
-from lorelog_schemas.knowledge.habits import FEWEST_DAYS, SAMPLE, Found, mine, pattern, to_time
+from lorelog_schemas.knowledge.habits import FEWEST_DAYS, SAMPLE, Found, mine, to_time
 from lorelog_sinks.knowledge.reader import decode_habits
 from lorelog_sinks.knowledge.work import Crew, Job, Span, spans_within, take_turn
 from lorelog_sinks.postgres.database import Connection, Database
@@ -88,9 +88,10 @@ async def _cite(db: Connection, tenant: int, mined: Mined) -> None:
 
 
 async def _changed(db: Connection, tenant: int, ready: set[int], mined: Mined) -> list[tuple[int, str]]:
+    """A new count is a change too: caches and devices keep a profile until its person's version rises."""
     stored = await db.fetch(SQL["habits"], tenant, list(ready))
-    old = {(uid, scope): set(map(pattern, decode_habits(habits))) for uid, scope, habits in stored}
-    new = {(_keeper(person), scope): set(map(pattern, _habits(found))) for (person, scope), found in mined.items()}
+    old = {(uid, scope): decode_habits(habits) for uid, scope, habits in stored}
+    new = {(_keeper(person), scope): _habits(found) for (person, scope), found in mined.items()}
     return [key for key in old | new if old.get(key) != new.get(key)]
 
 
