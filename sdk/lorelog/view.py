@@ -3,6 +3,7 @@
 import asyncio
 import threading
 from collections.abc import Callable, Coroutine
+from datetime import UTC, datetime
 from typing import Any, NamedTuple, Self, TypeVar
 
 from lorelog.client import AsyncClient, Client
@@ -47,7 +48,7 @@ class _View:
 
     def invalidate(self, target_id: str) -> None:
         """For reading this device's own write at once, without waiting for its change to come back."""
-        self._cache.drop(target_id)
+        self._cache.drop(PROFILE, ("target", target_id), ("status", target_id))
 
     async def _target(self, target_id: str) -> TargetState:
         self._raise_crash()
@@ -64,7 +65,14 @@ class _View:
 
     async def _profile(self) -> Profile:
         self._raise_crash()
-        return await self._cache.read(PROFILE, lambda: settled(self._client.profile()))
+        profile = await self._cache.read(PROFILE, self._fetch_profile)
+        if _has_expired(profile):  # No change announces that.
+            self._cache.drop(PROFILE)
+            return await self._cache.read(PROFILE, self._fetch_profile)
+        return profile
+
+    async def _fetch_profile(self) -> Profile:
+        return await settled(self._client.profile())
 
     async def _fetch_target(self, target_id: str) -> TargetState:
         """Not `/v1/targets`, which may show other people's events, whose changes never reach this view."""
@@ -127,6 +135,12 @@ class SyncedView(_View):
 
     def profile(self) -> Profile:
         return _finish(self._profile())
+
+
+def _has_expired(profile: Profile) -> bool:
+    unsure = [asked.preference or asked.fact for asked in profile.needs_confirmation]
+    versions, now = [*profile.preferences, *profile.facts, *unsure], datetime.now(UTC)
+    return any(version and version.valid_until and version.valid_until <= now for version in versions)
 
 
 def _finish(coroutine: Coroutine[Any, Any, T]) -> T:

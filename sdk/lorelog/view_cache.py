@@ -67,9 +67,9 @@ class ViewCache:
                 self._items[key] = max(known, new) if isinstance(known, Status) else new
         return False
 
-    def drop(self, target_id: str) -> None:
+    def drop(self, *keys: Key) -> None:
         with self._lock:
-            for key in PROFILE, ("target", target_id), ("status", target_id):
+            for key in keys:
                 self._items.pop(key, None)
 
     def clear(self) -> None:

@@ -3,7 +3,7 @@ import itertools
 import subprocess
 import sys
 from contextlib import ExitStack
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import httpx
 import pytest
@@ -89,6 +89,14 @@ def test_the_profile_is_cached_until_any_change_and_its_cursor_resumes(tenant, o
 
     assert pc.profile() is not before
     assert [c["type"] for c in tenant.token().get("/v1/changes", cursor=before.cursor)["items"]] == ["memory.derived"]
+
+
+def test_a_cached_preference_expires_without_a_change(tenant, open_view):
+    until = (datetime.now(UTC) + timedelta(seconds=5)).isoformat()
+    tenant.store({"action_type": "preference", "metadata": {"category": "desk", "value": "7", "valid_until": until}})
+    pc = open_view(tenant.token())
+    eventually(lambda: not pc.profile().preferences)
+    assert pc.profile() is pc.profile()
 
 
 def test_it_polls_without_the_stream_and_goes_back_to_push(tenant, open_view):
