@@ -10,13 +10,14 @@ from lorelog_schemas.api.actions import Action
 from lorelog_schemas.events import Tenant
 from lorelog_sinks.postgres.actions import COLUMNS, to_action
 from lorelog_sinks.postgres.actions import SQL as ACTIONS_SQL
-from lorelog_sinks.postgres.database import Connection
+from lorelog_sinks.postgres.database import Connection, Row
 from lorelog_sinks.postgres.filters import Arguments, Visibility
 from lorelog_sinks.postgres.statements import load_statements
 
 SQL = load_statements(__file__)
 _decode = msgspec.json.Decoder(float_hook=Decimal).decode
 _ALWAYS = datetime(1, 1, 2, tzinfo=UTC), datetime(9999, 1, 1, tzinfo=UTC)
+_SHORT_WALK = 500  # rows
 
 
 class Attribute(NamedTuple):
@@ -34,11 +35,31 @@ async def attributes(db: Connection, visible: Visibility) -> list[Attribute]:
 
 
 async def activity(
-    db: Connection, tenant: Tenant, visible: Visibility, limit: int, period: tuple[datetime, datetime] = _ALWAYS
+    db: Connection, tenant: Tenant, visible: Visibility, limit: int, period: tuple[datetime, datetime] | None = None
 ) -> list[Action]:
-    """The newest things that the person did or said. A document appears once."""
-    args = Arguments([visible.tenant, visible.uids, limit, *period])
+    """The newest things that the person did or said. A document appears once. `db` has a snapshot."""
     await db.execute(ACTIONS_SQL["plan_as_walk"])
-    rows = await db.fetch(SQL["activity"].format(columns=COLUMNS, view=visible.view.condition(args)), *args)
+    if period is None and visible.view.scopes is not None:
+        rows = await _newest_in_scopes(db, visible, list(visible.view.scopes), limit)
+    else:
+        rows = await _fetch(db, "in_period", visible, limit, *(period or _ALWAYS))
     await db.execute(ACTIONS_SQL["plan_freely"])
     return [to_action(row, tenant) for row in rows]
+
+
+async def _newest_in_scopes(db: Connection, visible: Visibility, scopes: list[str], limit: int) -> list[Row]:
+    """No index orders all of a scope's rows, because ingest would pay for it. A short walk nearly always does."""
+    rows = await _fetch(db, "among_newest", visible, limit, _SHORT_WALK)
+    if len(rows) < limit * len(visible.uids):
+        [(most, sampled)] = await db.fetch(SQL["depth"], visible.tenant, visible.uids, _SHORT_WALK)
+        if (most or 0) > _SHORT_WALK:
+            if sampled:
+                return await _fetch(db, "by_samples", visible, limit, scopes)
+            return await _fetch(db, "in_period", visible, limit, *_ALWAYS)
+    return sorted(rows, key=lambda row: (row["occurred_at"], row["event_id"]), reverse=True)[:limit]
+
+
+async def _fetch(db: Connection, statement: str, visible: Visibility, limit: int, *more: object) -> list[Row]:
+    args = Arguments([visible.tenant, visible.uids, limit, *more])
+    sql = SQL[statement].format(columns=COLUMNS, view=visible.view.condition(args), shown=SQL["shown"])
+    return await db.fetch(sql, *args)

@@ -1,4 +1,5 @@
 create index on user_actions (uid, occurred_at) where action_type = 'profile';
+create index on user_actions (uid, scope, occurred_at) where action_type in ('message', 'note');
 create index on user_actions (uid, target_id) where action_type = 'note' and starts_with(target_id, 'doc_');
 
 -- Memories appear only as references, which are looked up when the trace is read.
