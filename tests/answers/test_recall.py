@@ -86,17 +86,28 @@ def test_an_unknown_order_brings_no_stranger(buyer, user):
     assert (answer["trace_id"] is None) == (user == "nobody")
 
 
+def test_a_case_that_was_settled_since_does_not_pass_for_pending(buyer):
+    answer = buyer.token().post("/v1/recall", query="What did I do on 2026-05-17?")
+    [line] = [line for line in answer["context"].splitlines() if "[c5]" in line]
+    assert "pending 128005 CNY (approved since 2026-05-18)" in line
+
+
+def test_recent_activity_has_no_gap_where_an_event_is_also_a_similar_case(buyer):
+    answer = buyer.token().post("/v1/recall", query="我最近批准了哪些机房的采购", max_tokens=5000)
+    assert ids(answer, "recent") == [f"{step}{n}" for n in range(8, 3, -1) for step in "ac"]
+
+
 def test_a_date_brings_what_happened_then(buyer):
     answer = buyer.token().post("/v1/recall", query="2026年5月17日我做了什么")
     assert [item["event_id"] for item in answer["items"] if item["timestamp"].startswith("2026-05-17")] == ["c5"]
     assert "c8" in ids(buyer.token().post("/v1/recall", query="What did I do recently?"), "recent")
 
 
-@pytest.mark.parametrize("budget", [1, 80, 200, 400, 900])
+@pytest.mark.parametrize("budget", [1, 80, 175, 200, 400, 900])
 def test_the_block_fits_and_the_newest_step_comes_first(buyer, budget):
     answer = buyer.token().post("/v1/recall", query="查采购单PO-2026-001", max_tokens=budget)
     assert answer["tokens"] == estimate_tokens(answer["context"]) <= budget
-    assert ("[a1]" in answer["context"]) == (budget >= 200)
+    assert ("[a1]" in answer["context"]) == (budget >= 175)
     assert len(answer["needs_confirmation"]) == 1
 
 

@@ -112,7 +112,8 @@ def _fitted(line: Line, room: int) -> Written | None:
     whole = True
     if line.text is not None:
         if (excerpt := _excerpt(line.text, room - tokens)) is None:
-            return None
+            # A step of a timeline says much without its words.
+            return Written(text, tokens, False) if line.part == "timeline" else None
         text, tokens, whole = text + excerpt.text, tokens + excerpt.tokens, excerpt.whole
     for detail in line.details:
         if tokens + (cost := estimate_tokens(f" {detail}")) > room:

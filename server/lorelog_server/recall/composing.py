@@ -95,18 +95,23 @@ def _language(query: str, stored: Stored) -> Language:
     return choose_language(query, stored.attribute("language") or stored.attribute("locale"), " ".join(remembered))
 
 
-def _events(memories: list[Memory], zone: tzinfo, language: Language) -> Iterator[_Entry]:
-    seen = set()
-    for memory in memories:
-        action, dropped = memory.action, memory.dropped
-        line = lines.event_line(memory.kind, action, zone, language)
-        if dropped is None and action.event_id in seen:
-            dropped = "repeated"
-        elif dropped is None and action.action_type in ("message", "note") and line.text is None:
-            dropped = "recalled_text"
-        elif dropped is None:
-            seen.add(action.event_id)
-        yield _Entry(line, _turn(memory.kind, memory.rank), [action.event_id], memory.scores, memory, dropped)
+def _events(memories: list[Memory], zone: tzinfo, language: Language) -> list[_Entry]:
+    """An event of several parts stays in one that goes by time, where a gap would mislead, with its earliest turn."""
+    entries = [_event(memory, zone, language) for memory in memories]
+    first: dict[str, _Entry] = {}
+    for entry in sorted((e for e in entries if not e.dropped), key=lambda e: e.line.part in ("similar", "relevant")):
+        if (kept := first.setdefault(entry.sources[-1], entry)) is not entry:
+            entry.dropped, kept.turn = "repeated", min(kept.turn, entry.turn)
+    return entries
+
+
+def _event(memory: Memory, zone: tzinfo, language: Language) -> _Entry:
+    action, dropped = memory.action, memory.dropped
+    line = lines.event_line(memory.kind, action, memory.later, zone, language)
+    if dropped is None and action.action_type in ("message", "note") and line.text is None:
+        dropped = "recalled_text"
+    sources = [cited.event_id for cited in (memory.later, action) if cited]
+    return _Entry(line, _turn(memory.kind, memory.rank), sources, memory.scores, memory, dropped)
 
 
 def _attributes(stored: Stored) -> Iterator[_Entry]:

@@ -37,6 +37,7 @@ class Memory:
     rank: int  # among its kind; a timeline and a period count by themselves
     scores: TraceScores = field(default_factory=TraceScores)
     dropped: Reason | None = None
+    later: Action | None = None  # gave its target another status
 
 
 @dataclass
@@ -61,7 +62,21 @@ class Gatherer:
                     self._cases(), self._search("relevant", notes), self._periods_and_facts()
                 )
             self._result.memories = [*cases, *relevant, *in_periods]
+            await self._add_later_statuses()
         return self._result
+
+    async def _add_later_statuses(self) -> None:
+        """One step of a case, shown alone, must not make an approved order look pending."""
+        steps = [m for m in self._result.memories if m.kind != "timeline" and m.dropped is None and m.action.status]
+        if not (targets := list({step.action.target_id for step in steps if step.action.target_id})):
+            return
+        tenant = self._grant.tenant
+        async with self._services.database.reader(tenant.id) as db:
+            found = await timelines(db, tenant, self._grant.visible, targets, 1, with_status=True)
+        latest = {action.target_id: action for action in found}
+        for step in steps:
+            if (action := latest.get(step.action.target_id)) and action.status != step.action.status:
+                step.later = action
 
     async def _cases(self) -> list[Memory]:
         """The timelines of the targets that are named, and cases like the first; or else cases like the request."""

@@ -14,6 +14,7 @@ from lorelog_sinks.postgres.profiles import Attribute
 UNSURE = {"en": "[needs confirmation]", "zh": "[需要确认]"}
 NOTHING_FOUND = {"en": "No stored record matches the request.", "zh": "没有找到与请求相关的记录。"}
 DEGRADED = {"en": "The search was incomplete, so more may be stored.", "zh": "本次检索不完整，可能还有其他记录。"}
+_LATER = {"en": "({} since {:%Y-%m-%d})", "zh": "（{1:%Y-%m-%d} 起为 {0}）"}
 _MOST_DETAILS = 8
 _SPEAKER = ("role", "speaker")
 
@@ -23,7 +24,7 @@ def today_line(now: datetime, zone: tzinfo, language: Language) -> Line:
     return Line("notice", f"今天是 {today}（{zone}）。" if language == "zh" else f"Today is {today} ({zone}).")
 
 
-def event_line(part: Part, action: Action, zone: tzinfo, language: Language) -> Line:
+def event_line(part: Part, action: Action, later: Action | None, zone: tzinfo, language: Language) -> Line:
     cited = f"{action.timestamp.astimezone(zone):%Y-%m-%d %H:%M} [{word(action.event_id)}]"
     text = None if action.text is None else without_recalled(action.text).strip() or None
     if action.action_type == "note" and (action.target_id or "").startswith(DOCUMENT_PREFIX):
@@ -31,6 +32,8 @@ def event_line(part: Part, action: Action, zone: tzinfo, language: Language) -> 
     labels = [word(label) for label in (action.action_type, action.target_id, action.status) if label is not None]
     if action.amount is not None:
         labels += filter(None, (str(action.amount), action.currency))
+    if later is not None and later.status is not None:
+        labels.append(_LATER[language].format(word(later.status), later.timestamp.astimezone(zone)))
     # Who spoke decides whose claim it is, so that is never cut.
     labels += [_pair(name, action.metadata[name]) for name in _SPEAKER if name in action.metadata]
     # A leading underscore marks what a program keeps for itself.
@@ -39,7 +42,8 @@ def event_line(part: Part, action: Action, zone: tzinfo, language: Language) -> 
 
 
 def attribute_line(attribute: Attribute) -> Line:
-    return Line("profile", f"{word(attribute.name)}:", as_text(attribute.value))
+    values = attribute.value if isinstance(attribute.value, list) else [attribute.value]
+    return Line("profile", f"{word(attribute.name)}:", ", ".join(map(as_text, values)))
 
 
 def knowledge_line(part: Part, item: Preference | Fact | Habit, zone: tzinfo, language: Language) -> Line:
