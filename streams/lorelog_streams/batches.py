@@ -26,6 +26,7 @@ from lorelog_sinks.kafka.topics import table_topic
 from lorelog_sinks.kafka.unpacking import tolerate_header_names
 
 log = logging.getLogger(__name__)
+_FAUST_LOG = logging.getLogger("faust.batches")  # Or our subclasses would log its chatter under our name and level.
 T = TypeVar("T")
 Partition = tuple[str, int]
 
@@ -139,6 +140,8 @@ class BatchFeed:
 class _Thread(driver.AIOKafkaConsumerThread):  # type: ignore[misc]
     """Owns the aiokafka consumer. Its coroutines run on the consumer's thread."""
 
+    logger = _FAUST_LOG
+
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
         self.seeks: Counter[Partition] = Counter()
@@ -202,6 +205,10 @@ class _Thread(driver.AIOKafkaConsumerThread):  # type: ignore[misc]
         state.pause()
         asyncio.get_running_loop().call_later(_DAMAGE_SECONDS, state.resume)
 
+    async def on_thread_stop(self) -> None:
+        with suppress(asyncio.CancelledError):  # While Kafka is down, aiokafka lets that of its own tasks escape.
+            await super().on_thread_stop()
+
     async def seek_to_committed(self) -> dict[Any, int]:
         return {}  # The group's offsets are not where we resume.
 
@@ -256,6 +263,8 @@ def _take(fetcher: Any, tp: Any) -> _Taken:
 
 
 class _Consumer(driver.Consumer):  # type: ignore[misc]
+    logger = _FAUST_LOG
+
     def _new_consumer_thread(self) -> _Thread:
         return _Thread(self, loop=self.loop, beacon=self.beacon)
 
@@ -278,6 +287,8 @@ class _Transport(driver.Transport):  # type: ignore[misc]
 
 
 class _App(faust.App):  # type: ignore[misc]
+    logger = _FAUST_LOG
+
     def _new_transport(self) -> _Transport:
         return _Transport(self.conf.broker_consumer, self)
 

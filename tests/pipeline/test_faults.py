@@ -1,3 +1,4 @@
+import json
 import signal
 import threading
 from contextlib import contextmanager
@@ -121,3 +122,10 @@ def test_a_server_is_killed_and_comes_back_under_load(servers, server):
             stores_more(worker)
         assert_exact(running, tenant, published)
         eventually(worker.is_ready)
+
+        own.stop(server, kill=True)
+        eventually(lambda: not worker.is_ready(), pause=0.2)
+        assert worker.stop() == 0
+        lines = [json.loads(line) for line in worker.log.splitlines()]
+        assert not [line for line in lines if line["level"] == "INFO" and line["message"].startswith("[^")]
+        own.start(server)

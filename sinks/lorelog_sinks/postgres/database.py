@@ -173,7 +173,8 @@ async def _translate(error: Exception, db: Connection | None, url_setting: str) 
     if db is None or isinstance(error, OSError) or state.startswith(_PASSING_STATES) or not await _answers(db):
         if db is not None:
             _terminate(db)
-        detail = str(error).partition("\n")[0] or type(error).__name__  # Further lines may quote a row.
+        silence = "it did not answer in time" if isinstance(error, TimeoutError) else type(error).__name__
+        detail = str(error).partition("\n")[0] or silence  # Further lines may quote a row.
         return Unavailable(f"PostgreSQL ({setting}) is not available: {detail}")
     raise error
 
