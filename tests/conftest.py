@@ -1,5 +1,4 @@
 from contextlib import ExitStack
-from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -9,7 +8,7 @@ pytest.register_assert_rewrite("tests.support")
 from tests.support.deployment import deployment  # noqa: E402
 from tests.support.servers import shared_servers  # noqa: E402
 
-pytest_plugins = ["tests.support.api"] if (Path(__file__).parent / "support/api.py").exists() else []
+pytest_plugins = ["tests.support.api"]
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
