@@ -93,3 +93,12 @@ def test_headers_are_bounded_for_each_request_of_a_connection(api):
 def test_unknown_calls_get_problem_documents(api, method, path, status):
     response = api.http.request(method, path)
     assert (response.json()["status"], response.headers["content-type"]) == (status, "application/problem+json")
+
+
+def test_an_offer_of_http2_as_java_makes_it_does_not_cost_the_body(api, tenant):
+    offer = {"Connection": "Upgrade, HTTP2-Settings", "Upgrade": "h2c", "HTTP2-Settings": "AAEAAEAA"}
+    body = b'{"user_id": "li_na"}'
+    for content in body, body + b" " * 200_000, [body[:5], body[5:]]:
+        assert tenant.admin.request("POST", "/v1/tokens", offer, content=content).json()["user_id"] == "li_na"
+    assert tenant.admin.request("GET", "/v1/me", offer | {"Connection": "Upgrade, close"}).status_code == 200
+    assert tenant.admin.request("CONNECT", "/").status_code == 400

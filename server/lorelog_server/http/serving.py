@@ -5,6 +5,7 @@ import socket
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
+import httptools
 import uvicorn
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
@@ -48,20 +49,47 @@ class _Protocol(HttpToolsProtocol):
                 return
             piece, data = data[:room], data[room:]
             self._head += len(piece)
-            super().data_received(piece)
+            self._parse(piece)
         if data and not self.transport.is_closing():
-            super().data_received(data)
+            self._parse(data)
+
+    def _parse(self, data: bytes) -> None:
+        self._unset_keepalive_if_required()
+        while data:
+            try:
+                self.parser.feed_data(data)
+                return
+            except httptools.HttpParserError:
+                self.send_400_response("")
+                return
+            except httptools.HttpParserUpgrade as upgrade:
+                if self.parser.get_method() == b"CONNECT":
+                    self.send_400_response("")
+                    return
+                data = self._head_without_upgrade() + data[upgrade.args[0] :]
+                self.parser = httptools.HttpRequestParser(self)
+                self.parser.set_dangerous_leniencies(lenient_data_after_close=True)  # as uvicorn's own has
+
+    def _head_without_upgrade(self) -> bytes:
+        """Java's client offers `Upgrade: h2c` with each plain request, and the parser would then skip the body."""
+        first = b"%b %b HTTP/%b" % (self.parser.get_method(), self.url, self.parser.get_http_version().encode())
+        kept = (b"%b: %b" % header for header in self.headers if header[0].strip() != b"upgrade")
+        return b"\r\n".join([first, *kept, b"", b""])
 
     def on_message_begin(self) -> None:
         self._await_head(True)
         super().on_message_begin()
 
     def on_headers_complete(self) -> None:
+        if self.parser.should_upgrade():
+            return  # `_parse` reads it again.
         self._head = None
         self._await_head(False)
         super().on_headers_complete()
 
     def on_message_complete(self) -> None:
+        if self.parser.should_upgrade():
+            return
         self._head = 0
         super().on_message_complete()
 
