@@ -100,6 +100,19 @@ def test_findings_quote_their_message_in_either_order_and_nothing_is_asked_twice
     assert values(tenant.admin) == ["Excel"]
 
 
+def test_a_no_to_a_finding_leaves_the_stated_preference(tenant, model):
+    def profile():
+        answer = tenant.token().get("/v1/profile")
+        return [known["value"] for known in answer["preferences"]], answer["needs_confirmation"]
+
+    tenant.store(stated("Excel"), message("Now I prefer dashboards", 5))
+    settle(tenant)
+    known, [asked] = profile()
+    assert (known, asked["preference"]["value"], asked["contradicts"]) == (["Excel"], "dashboards", True)
+    tenant.token().write(asked["no"] | {"timestamp": when(9)})
+    assert profile() == (["Excel"], [])
+
+
 def test_a_request_holds_a_batch_of_one_user_in_one_scope(tenant, model):
     owners = [(user, scope) for user in "ab" for scope in ("general", "hr")]
     tenant.store(*(message(f"about {u} {s}") | {"user_id": u, "scope": s} for u, s in owners * 8))
