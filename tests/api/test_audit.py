@@ -79,3 +79,14 @@ def test_records_outlive_an_erasure_but_no_longer_name_the_person(tenant):
     left = records(tenant)
     assert {"write", "read", "erase"} <= {record["action"] for record in left}
     assert "li_na" not in str(left)
+
+
+def test_a_list_across_the_tenant_is_recorded_for_those_whom_it_showed(tenant):
+    tenant.store(*({"user_id": user, "action_type": "approval", "target_id": f"PO-{user}"} for user in ("li", "wang")))
+    tenant.store({"user_id": "zhao"})
+    approver = tenant.key("approver")
+    approver.get("/v1/actions")
+    approver.get("/v1/targets", target_id="PO-wang")
+    approver.call("GET", "/v1/actions", cursor="wrong")
+    told = [(record["action"], record["user_ids"]) for record in records(tenant, credential=approver.key_id)]
+    assert told[::-1] == [("read", ["li", "wang"]), ("targets", ["wang"]), ("read", [])]

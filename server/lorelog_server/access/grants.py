@@ -1,6 +1,6 @@
 """From a `Caller` and what they ask, to a `Grant` and an audit record."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
 from typing import NamedTuple
 
@@ -14,7 +14,8 @@ from lorelog_server.access.opa import Action
 from lorelog_server.errors import Forbidden
 from lorelog_server.services import Services
 from lorelog_sinks.metrics.api import REFUSALS
-from lorelog_sinks.postgres.audit import Entry
+from lorelog_sinks.postgres.audit import Entry, known_uids
+from lorelog_sinks.postgres.database import Connection
 from lorelog_sinks.postgres.filters import NOTHING, View, Visibility
 from lorelog_sinks.postgres.people import Person, find_people
 
@@ -30,6 +31,8 @@ _ACROSS: frozenset[Action] = frozenset({"targets", "insights", "write", "outcome
 _READING: frozenset[Action] = frozenset(
     {"read", "aggregate", "search", "insights", "targets", "profile", "recall", "preferences", "facts", "habits"}
 )
+# These show single events, of several people if the policy allows it.
+_LISTING: frozenset[Action] = frozenset({"read", "targets"})
 
 
 class Grant(NamedTuple):
@@ -56,13 +59,22 @@ async def authorize(
     `item` goes into the audit log, so it must be an id of our own making, and never a caller's text.
     """
     grant = await decide(services, caller, action, user_id=user_id, item=item)
-    recorded = services.audit.record(grant.entry)
-    if action not in _READING:
+    # Whom a list across the tenant concerns is known only afterwards, from `note_shown`.
+    late = action in _LISTING and grant.visible.others is not None
+    recorded = None if late else services.audit.record(grant.entry)
+    if recorded is not None and action not in _READING:
         await recorded
     try:
         yield grant
     finally:
-        await recorded
+        await (services.audit.record(grant.entry) if recorded is None else recorded)
+
+
+async def note_shown(db: Connection, grant: Grant, user_ids: Iterable[str]) -> None:
+    """Adds the owners of the listed events to the audit record. Call it within `authorize`."""
+    if grant.visible.others is not None:
+        shown = await known_uids(db, grant.tenant, set(user_ids))
+        grant.entry.uids = sorted({*grant.entry.uids, *shown.values()})
 
 
 async def admit(

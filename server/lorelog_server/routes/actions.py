@@ -5,7 +5,7 @@ from datetime import datetime
 from lorelog_schemas.api.actions import Action, ActionsRequest
 from lorelog_schemas.api.wire import Page
 from lorelog_server.access.caller import Caller
-from lorelog_server.access.grants import authorize
+from lorelog_server.access.grants import authorize, note_shown
 from lorelog_server.http.route import Route
 from lorelog_server.paging import Pager
 from lorelog_server.services import Services
@@ -24,7 +24,9 @@ async def list_actions(services: Services, caller: Caller, request: ActionsReque
             actions = await newest_actions(
                 db, services.installation.hasher, grant.tenant, grant.visible, request, pager.wanted, before
             )
-        return pager.page(actions, lambda action: (action.timestamp, action.event_id))
+            page = pager.page(actions, lambda action: (action.timestamp, action.event_id))
+            await note_shown(db, grant, (action.user_id for action in page.items))
+        return page
 
 
 ROUTES = [Route("GET", "/v1/actions", list_actions)]

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from lorelog_schemas.api.answers import AggregateRequest, Insights, InsightsRequest, Target, TargetRequest, Totals
 from lorelog_server.access.caller import Caller
-from lorelog_server.access.grants import authorize
+from lorelog_server.access.grants import authorize, note_shown
 from lorelog_server.http.route import Route
 from lorelog_server.paging import Pager
 from lorelog_server.services import Services
@@ -56,7 +56,8 @@ async def get_target(services: Services, caller: Caller, request: TargetRequest)
         async with services.database.reader(tenant.id, snapshot=True) as db:
             events = await timelines(db, tenant, visible, wanted, pager.wanted, before=before)
             latest = next(iter(await timelines(db, tenant, visible, wanted, 1, with_status=True)), None)
-        page = pager.page(events, lambda action: (action.timestamp, action.event_id))
+            page = pager.page(events, lambda action: (action.timestamp, action.event_id))
+            await note_shown(db, grant, (action.user_id for action in (*page.items, latest) if action))
         return Target(request.target_id, latest.status if latest else None, latest, page.items, page.next_cursor)
 
 
