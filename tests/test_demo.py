@@ -4,11 +4,11 @@ import subprocess
 import sys
 from pathlib import Path
 
-import msgspec
 import pytest
 
 from lorelog_cli.demo.play import Result
 from lorelog_cli.demo.report import print_report
+from lorelog_schemas.api.wire import decoder
 from tests.support.deployment import ROOT
 from tests.support.servers import CACHE
 
@@ -48,5 +48,5 @@ def test_the_demo_runs_from_a_built_wheel_outside_the_checkout(tmp_path, capsys)
     assert [(total["count"], total["sum"]) for total in result["approved"]] == [(3, "169050.50")]
     assert "机房交换机" in result["context"]
 
-    print_report(msgspec.json.decode(output, type=Result))
+    print_report(decoder(Result).decode(output))
     assert "nothing found" in capsys.readouterr().out

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import msgspec
 import typer
 
+from lorelog_schemas.api.wire import encode
 from lorelog_schemas.changes import Change
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
@@ -15,7 +16,7 @@ _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def print_json(value: object) -> None:
-    print_bytes(msgspec.json.encode(value) + b"\n")
+    print_bytes(encode(value) + b"\n")
 
 
 def print_bytes(data: bytes) -> None:
