@@ -50,3 +50,9 @@ def test_the_demo_runs_from_a_built_wheel_outside_the_checkout(tmp_path, capsys)
 
     print_report(decoder(Result).decode(output))
     assert "nothing found" in capsys.readouterr().out
+
+
+def test_without_the_server_extra_the_command_says_what_to_install():
+    program = "import sys; sys.modules['typer'] = None; from lorelog_cli.main import main; main()"
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (done.returncode, "[server]" in done.stderr, "Traceback" in done.stderr) == (1, True, False)

@@ -1,40 +1,16 @@
-"""The entry point: finds the command, and turns expected errors into one line."""
+"""The entry point, which turns expected errors into one line."""
 
-import pkgutil
 import sys
-from importlib import import_module
 
-import typer
-
-from lorelog_cli import commands
 from lorelog_schemas.errors import LorelogError
 
 
 def main() -> None:
-    modules = {module.name.replace("_", "-"): module.name for module in pkgutil.iter_modules(commands.__path__)}
-    asked = sys.argv[1] if len(sys.argv) > 1 else ""
-    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-    app.callback()(_lorelog)
-    for name in [asked] if asked in modules else modules:
-        command: typer.Typer = import_module(f"{commands.__name__}.{modules[name]}").app
-        if len(command.registered_commands) == 1 and not command.info.help:
-            command.registered_commands[0].name = name
-            app.add_typer(command)
-        else:
-            app.add_typer(command, name=name, no_args_is_help=True)
     try:
-        app(prog_name="lorelog")
+        from lorelog_cli.app import build_app  # The base install has this command, but not its libraries.
+
+        build_app(sys.argv[1] if len(sys.argv) > 1 else "")(prog_name="lorelog")
     except LorelogError as error:
         sys.exit(f"lorelog: {error}")
-
-
-def _version(asked: bool) -> None:
-    if asked:
-        from importlib.metadata import version
-
-        print(version("lorelog"))
-        raise typer.Exit
-
-
-def _lorelog(version: bool = typer.Option(False, "--version", is_eager=True, callback=_version)) -> None:
-    """Long-term user memory for AI agents. Settings come from LORELOG_* variables, else from LORELOG_HOME/env."""
+    except ModuleNotFoundError as error:
+        sys.exit(f"lorelog: `{error.name}` is missing. The commands need the `server` extra: pip install '.[server]'")
