@@ -36,7 +36,7 @@ def found(result):
 CALLS = [
     Row("me", lambda m: m.sdk.me()),
     Row("actions", lambda m: m.sdk.actions(), some),
-    Row("actions, rare type", lambda m: m.sdk.actions(action_type="profile"), some),
+    Row("actions, rare type", lambda m: m.sdk.actions(action_type="fact"), some),
     Row("actions, by metadata", lambda m: m.sdk.actions(metadata={"alias": "李经理"}), some),
     Row("fate", lambda m: m.sdk.fate("0-0")),
     Row("search", lambda m: m.sdk.search(QUERY), found),
