@@ -1,11 +1,16 @@
 """The entry point, which turns expected errors into one line."""
 
+import atexit
+import gc
 import sys
 
 from lorelog_schemas.errors import LorelogError
 
 
 def main() -> None:
+    # Importing makes many objects and little garbage, and the end of the process frees everything anyway.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         from lorelog_cli.app import build_app  # The base install has this command, but not its libraries.
 

@@ -23,7 +23,9 @@ from lorelog_sinks.status import gap
 from lorelog_streams.batches import BatchFeed, Delivery, Partition
 
 log = logging.getLogger(__name__)
-STUCK_SECONDS = 150  # longer than any statement may take
+_STUCK_SECONDS = 150  # with a batch in hand: longer than any statement may take
+_STARVED_SECONDS = 45  # without one: longer than any rebalance may take
+_PROBE_TICKS = 20
 _TOPIC_CHECK_SECONDS = 1
 _TICK_SECONDS = 0.25
 
@@ -59,6 +61,7 @@ class Worker:
         self._queue: asyncio.Queue[tuple[Delivery, Prepared]] = asyncio.Queue()
         self._checkpoints: dict[Partition, int] = {}
         self._sources: dict[str, tuple[int, float]] = {}  # by topic: its number, and when that was confirmed
+        self._in_hand = 0  # batches that are being prepared or stored
         self._quiet_ticks = 0  # Counted and not timed, so that a process that was frozen does not think itself stuck.
 
     async def run(self) -> None:
@@ -80,6 +83,7 @@ class Worker:
     async def _prepare(self, delivery: Delivery) -> None:
         if self._feed.is_current(delivery):
             batch = delivery.batch
+            self._in_hand += 1
             prepared = await self._health.persist(partial(self._ingest.prepare, batch.topic, batch.records))
             await self._queue.join()
             self._queue.put_nowait((delivery, prepared))
@@ -90,6 +94,7 @@ class Worker:
             if self._feed.is_current(delivery):
                 await self._health.persist(partial(self._store, delivery.batch, prepared))
             del delivery, prepared
+            self._in_hand -= 1
             self._queue.task_done()
 
     async def _store(self, batch: Batch, prepared: Prepared) -> None:
@@ -152,8 +157,11 @@ class Worker:
             if self._health.problem == "starting" and self._feed.joined:
                 self._health.ready()
             self._quiet_ticks = 0 if self._feed.joined and not self._feed.assigned else self._quiet_ticks + 1
-            if self._quiet_ticks * _TICK_SECONDS > STUCK_SECONDS and await self._stores_answer():
-                raise Halt(f"No batch for {STUCK_SECONDS} s, although Kafka and PostgreSQL answer.")
+            # An outage starts the count again, so only time in which both stores answered is held against us.
+            if self._quiet_ticks % _PROBE_TICKS == _PROBE_TICKS - 1 and await self._stores_answer():
+                limit = _STUCK_SECONDS if self._in_hand else _STARVED_SECONDS
+                if self._quiet_ticks * _TICK_SECONDS > limit:
+                    raise Halt(f"No batch for {limit} s, although Kafka and PostgreSQL answer.")
             await asyncio.sleep(_TICK_SECONDS)
 
     async def _stores_answer(self) -> bool:

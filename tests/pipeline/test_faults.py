@@ -129,3 +129,9 @@ def test_a_server_is_killed_and_comes_back_under_load(servers, server):
         lines = [json.loads(line) for line in worker.log.splitlines()]
         assert not [line for line in lines if line["level"] == "INFO" and line["message"].startswith("[^")]
         own.start(server)
+
+
+def test_a_worker_that_gets_no_batch_although_its_stores_answer_ends(deploy):
+    worker = deploy(vectors=False).start("ingest", wait=False, program=("-m", "tests.support.starving"))
+    assert worker.process.wait(120) == 1
+    assert "No batch for 1 s" in worker.log

@@ -35,7 +35,7 @@ def read_date(cell: str, dates: Dates | None) -> datetime:
     text = " ".join(unicodedata.normalize("NFKC", cell).lower().split())
     with suppress(ValueError, Rejected):
         if spelled := _SPELLED.fullmatch(text):
-            return datetime.fromisoformat(_day(cell, *spelled.group("a", "b", "c"), dates) + _clock(spelled))
+            return datetime.fromisoformat(_day(cell, spelled["a"], spelled["b"], spelled["c"], dates) + _clock(spelled))
         if compact := _COMPACT.fullmatch(text):
             return datetime.fromisoformat("T".join(compact.groups()))
         if not _SERIAL.fullmatch(text):
