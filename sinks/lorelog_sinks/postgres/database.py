@@ -149,7 +149,7 @@ async def _transaction(db: Connection, begin: str) -> AsyncIterator[None]:
 async def _connect(*arguments: Any, **options: Any) -> "asyncpg.Connection[Row]":
     try:
         db: asyncpg.Connection[Row] = await asyncpg.connect(*arguments, **options)
-    except asyncpg.ClientConfigurationError:
+    except (asyncpg.ClientConfigurationError, OSError):  # Both can be a ValueError too, as a bad certificate is.
         raise
     except ValueError:  # Its message may quote a part of the password.
         form = "postgresql://user:password@host:5432/name, with characters such as / @ # in the password %-encoded"

@@ -36,6 +36,8 @@ create function journal_reaches(uuid) returns boolean language sql stable securi
 set search_path from current as $$
     select place = database_place() and ($1 is null or exists (select from journal where id = $1)) from journal_position
 $$;
+revoke all on function journal_reaches from public;
+grant execute on function journal_reaches to :writer, :reader;
 
 -- Linked ids that a restored database has not met yet. The journal knows them by their hashes alone.
 create table awaited_ids (
