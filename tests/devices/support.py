@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import httpx
 
-from lorelog_sinks.postgres.outbox import record_change
+from lorelog_sinks.postgres.outbox import Notice, record_changes
 from lorelog_sinks.postgres.people import find_person
 from lorelog_sinks.postgres.tenants import require_tenant
 from tests.support.waiting import eventually
@@ -86,7 +86,8 @@ def derived(tenant, user_id="li_na", **fields):
         async with deployment.database.transaction() as db:
             found = await require_tenant(db, tenant.name)
             person = await find_person(db, found.id, user_id)
-            await record_change(db, found, person, user_id, "memory.derived", **fields)
+            uid = person.uids[user_id]
+            await record_changes(db, found, {uid: person}, "memory.derived", [Notice(uid, **fields)])
 
     deployment.call(record())
 

@@ -1,18 +1,16 @@
 """The frame of each step of the derive role: read and think without locks, then lock, check and write."""
 
-from collections import Counter
 from collections.abc import Collection, Iterable
-from datetime import UTC, datetime
 from enum import IntEnum
 from typing import NamedTuple, Self
 
-from lorelog_schemas.changes import DERIVED, Change
+from lorelog_schemas.changes import DERIVED
 from lorelog_schemas.events import Tenant
 from lorelog_sinks.knowledge.resets import count_resets, rebuild
 from lorelog_sinks.postgres.database import Connection, Database
 from lorelog_sinks.postgres.locks import Lock
-from lorelog_sinks.postgres.outbox import announce
-from lorelog_sinks.postgres.people import Person, Stale, advance
+from lorelog_sinks.postgres.outbox import Notice, record_changes
+from lorelog_sinks.postgres.people import Person, Stale
 from lorelog_sinks.postgres.statements import load_statements
 
 SQL = load_statements(__file__)
@@ -58,21 +56,10 @@ class Crew:
         """
         if not self.people:
             return
-        notices = {(self.people[uid].handle, scope): uid for uid, scope in changed}
-        seqs, versions = await advance(self._db, set(self.people.values()), Counter(notices.values()))
+        notices = {(self.people[uid].handle, scope): Notice(uid, scope) for uid, scope in changed}
+        await record_changes(self._db, self._tenant, self.people, DERIVED, list(notices.values()))
         if await count_resets(self._db, self._tenant.id, self.people) != self._resets:
             raise Stale("Something was forgotten meanwhile.")
-        latest = {self.people[uid].handle: versions[uid] for uid in notices.values()}
-        now, rows, changes = datetime.now(UTC), [], []
-        for (handle, scope), uid in notices.items():
-            seqs[uid] += 1
-            latest[handle] += 1
-            user_id = next(name for name, own in self.people[uid].uids.items() if own == uid)
-            rows.append((uid, seqs[uid], latest[handle], scope))
-            changes.append(Change(None, self._tenant.name, user_id, handle, DERIVED, None, None, now, latest[handle]))
-        if changes:
-            await self._db.execute(SQL["log"], self._tenant.id, now, DERIVED, *zip(*rows, strict=True))
-            await announce(self._db, changes)
 
 
 def spans_within(marks: Iterable[Iterable[int]], room: int) -> list[Span]:

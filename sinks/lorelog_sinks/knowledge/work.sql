@@ -9,10 +9,6 @@ from unnest($2::bigint[]) wanted (uid),
      lateral (select person from users where tenant = $1 and uid = wanted.uid limit 1) named,
      lateral (select * from users where tenant = $1 and person = named.person offset 0) member;
 
--- name: log
-insert into changes (tenant, occurred_at, type, uid, seq, version, scope)
-select $1, $2, $3, * from unnest($4::bigint[], $5::bigint[], $6::bigint[], $7::text[]);
-
 -- name: ingested
 select coalesce(sum(next), 0)::bigint from checkpoints;
 

@@ -1,6 +1,7 @@
 """Changes that are committed, but not yet in Kafka."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
@@ -19,6 +20,14 @@ _encode_lines = msgspec.json.Encoder().encode_lines
 _unpack = msgspec.msgpack.Decoder(tuple[list[bytes], bytes]).decode
 
 
+class Notice(NamedTuple):
+    uid: int
+    scope: str | None = None  # None: whoever may read the person may see it
+    event_id: str | None = None
+    action_type: str | None = None  # of that event, for access control
+    target_id: str | None = None
+
+
 class Unsent(NamedTuple):
     ids: list[int]
     keys: list[bytes]
@@ -31,28 +40,31 @@ async def announce(db: Connection, changes: Sequence[Change]) -> None:
     await db.execute(SQL["add"], len(changes), msgspec.msgpack.encode((keys, _encode_lines(changes))), hints(changes))
 
 
-async def record_change(
+async def record_changes(
     db: Connection,
     tenant: Tenant,
-    person: Person,
-    user_id: str,
+    people: Mapping[int, Person],
     kind: str,
-    *,
-    event_id: str | None = None,
-    target_id: str | None = None,
-    scope: str | None = None,
-    action_type: str | None = None,
-    actions: int = 0,
-) -> Change:
-    """Logs and announces a change that is not a new event, and locks the person. `actions` is the change in rows."""
-    uid, now = person.uids[user_id], datetime.now(UTC)
-    seqs, versions = await advance(db, [person], {uid: 1}, {uid: actions})
-    change = Change(event_id, tenant.name, user_id, person.handle, kind, target_id, None, now, versions[uid] + 1)
-    await db.execute(
-        SQL["log"], tenant.id, uid, seqs[uid] + 1, change.version, now, kind, event_id, target_id, scope, action_type
-    )
-    await announce(db, [change])
-    return change
+    notices: Sequence[Notice],
+    actions: Mapping[int, int] | None = None,
+) -> None:
+    """Locks the persons, who are given by UID, and logs and announces changes that are not new events.
+
+    `actions` is each UID's change in stored rows.
+    """
+    seqs, versions = await advance(db, set(people.values()), Counter(notice.uid for notice in notices), actions)
+    latest = {person.handle: versions[uid] for uid, person in people.items()}
+    now, rows, changes = datetime.now(UTC), [], []
+    for uid, scope, event_id, action_type, target_id in notices:
+        person = people[uid]
+        seqs[uid] += 1
+        version = latest[person.handle] = latest[person.handle] + 1
+        user_id = next(name for name, own in person.uids.items() if own == uid)
+        rows.append((uid, seqs[uid], version, scope, event_id, action_type, target_id))
+        changes.append(Change(event_id, tenant.name, user_id, person.handle, kind, target_id, None, now, version))
+    if changes:
+        await db.execute(SQL["log"], tenant.id, now, kind, *zip(*rows, strict=True))
+        await announce(db, changes)
 
 
 async def oldest_unsent(db: Connection, about: int) -> Unsent:
@@ -61,7 +73,7 @@ async def oldest_unsent(db: Connection, about: int) -> Unsent:
         keys, lines = _unpack(row["changes"])
         unsent.ids.append(row["id"])
         unsent.keys.extend(keys)
-        unsent.values.extend(lines.splitlines())
+        unsent.values.extend(lines.split(b"\n")[:-1])
     return unsent
 
 

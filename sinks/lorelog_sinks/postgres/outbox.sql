@@ -13,5 +13,6 @@ where before < $1 order by id;
 delete from outbox where id = any($1::bigint[]);
 
 -- name: log
-insert into changes (tenant, uid, seq, version, occurred_at, type, event_id, target_id, scope, action_type)
-values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10);
+insert into changes (tenant, occurred_at, type, uid, seq, version, scope, event_id, action_type, target_id)
+select $1, $2, $3, *
+from unnest($4::bigint[], $5::bigint[], $6::bigint[], $7::text[], $8::text[], $9::text[], $10::text[]);

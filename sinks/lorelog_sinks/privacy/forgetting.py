@@ -2,16 +2,15 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
-from datetime import UTC, datetime
 from typing import NamedTuple
 
-from lorelog_schemas.changes import FORGOTTEN, Change
+from lorelog_schemas.changes import FORGOTTEN
 from lorelog_schemas.events import Tenant
 from lorelog_schemas.hashing import Hasher
 from lorelog_sinks.knowledge.resets import forget_sources
 from lorelog_sinks.postgres.actions import ledger_keys
 from lorelog_sinks.postgres.database import Connection
-from lorelog_sinks.postgres.outbox import announce
+from lorelog_sinks.postgres.outbox import Notice, record_changes
 from lorelog_sinks.postgres.people import Person, advance, find_people
 from lorelog_sinks.postgres.statements import load_statements
 from lorelog_sinks.privacy import jobs, journal
@@ -111,18 +110,7 @@ async def remove(
 async def _log(
     db: Connection, tenant: Tenant, owners: dict[int, tuple[str, Person]], memories: Sequence[Memory]
 ) -> None:
-    counts, now = Counter(memory.uid for memory in memories), datetime.now(UTC)
-    people = {owners[uid][1] for uid in counts}
-    seqs, versions = await advance(db, people, counts, {uid: -count for uid, count in counts.items()})
-    latest = {owners[uid][1]: versions[uid] for uid in counts}
-    rows, changes = [], []
-    for uid, _, event_id, action_type, scope in memories:
-        user_id, person = owners[uid]
-        seqs[uid] += 1
-        latest[person] += 1
-        rows.append((uid, seqs[uid], latest[person], event_id, action_type, scope))
-        changes.append(
-            Change(event_id, tenant.name, user_id, person.handle, FORGOTTEN, None, None, now, latest[person])
-        )
-    await db.execute(SQL["log"], tenant.id, now, FORGOTTEN, *zip(*rows, strict=True))
-    await announce(db, changes)
+    counts = Counter(memory.uid for memory in memories)
+    notices = [Notice(uid, scope, event_id, action_type) for uid, _, event_id, action_type, scope in memories]
+    people = {uid: owners[uid][1] for uid in counts}
+    await record_changes(db, tenant, people, FORGOTTEN, notices, {uid: -count for uid, count in counts.items()})

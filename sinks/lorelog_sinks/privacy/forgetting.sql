@@ -36,7 +36,3 @@ on conflict do nothing;
 
 -- name: owners
 select distinct uid from ledger where key = any($2::uuid[]) and tenant = $1 and uid is not null;
-
--- name: log
-insert into changes (tenant, occurred_at, type, uid, seq, version, event_id, action_type, scope)
-select $1, $2, $3, * from unnest($4::bigint[], $5::bigint[], $6::bigint[], $7::text[], $8::text[], $9::text[]);
