@@ -82,6 +82,7 @@ def publish(deployment, tenant, users, rate):
         if due > time.monotonic_ns():
             time.sleep(max(0.001, (due - time.monotonic_ns()) / 1e9))
         producer.produce(topic, template % (due, user, number), user)
+        producer.poll(0)
     assert producer.flush(60) == 0
 
 

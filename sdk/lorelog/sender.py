@@ -1,10 +1,11 @@
 """Writing to Kafka in whole batches, in order, and in bounded time."""
 
 import asyncio
+import time
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from lorelog_schemas.errors import Halt, Unavailable
 from lorelog_schemas.records import Position
@@ -19,6 +20,19 @@ except ImportError as error:
 
 _BATCH_BYTES = 900_000  # under the broker's default limit even if it does not compress
 _RECONNECT_SECONDS = 0.2
+
+
+class Receipt(NamedTuple):
+    runs: list[tuple[Position, list[int]]]  # for each batch: where it starts, and the indexes of its values
+
+    def positions(self) -> list[Position]:
+        """One for each value, in the order given."""
+        placed = {
+            index: Position(start.partition, offset)
+            for start, indexes in self.runs
+            for offset, index in enumerate(indexes, start.offset)
+        }
+        return [placed[index] for index in range(len(placed))]
 
 
 class Sender:
@@ -37,7 +51,7 @@ class Sender:
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
-    async def send(self, topic: str, keys: Sequence[bytes], values: Sequence[bytes]) -> list[Position]:
+    async def send(self, topic: str, keys: Sequence[bytes], values: Sequence[bytes]) -> Receipt:
         """Returns once all replicas have every value. After `Unavailable`, any of them may have arrived."""
         producer = None
         try:
@@ -78,12 +92,12 @@ class Sender:
                 self._producer = producer
             return self._producer
 
-    async def _send(self, producer: Any, topic: str, keys: Sequence[bytes], values: Sequence[bytes]) -> list[Position]:
+    async def _send(self, producer: Any, topic: str, keys: Sequence[bytes], values: Sequence[bytes]) -> Receipt:
         count = len(await producer.partitions_for(topic))
         shares: list[list[int]] = [[] for _ in range(count)]
         for index, hashed in enumerate(map(_hash, keys)):
             shares[hashed % count].append(index)
-        positions = [Position(-1, -1)] * len(keys)
+        receipt = Receipt([])
 
         async def send_share(partition: int, share: list[int]) -> None:
             # One batch at a time, so that none can overtake a batch that failed.
@@ -91,8 +105,7 @@ class Sender:
                 while share:
                     batch, size = _fill(producer, share, keys, values)
                     sent = await (await producer.send_batch(batch, topic, partition=partition))
-                    for offset, index in enumerate(share[:size], sent.offset):
-                        positions[index] = Position(partition, offset)
+                    receipt.runs.append((Position(partition, sent.offset), share[:size]))
                     share = share[size:]
 
         sends = [asyncio.create_task(send_share(partition, share)) for partition, share in enumerate(shares) if share]
@@ -101,15 +114,19 @@ class Sender:
         finally:
             for task in sends:
                 task.cancel()
-        return positions
+        return receipt
 
 
 def _fill(producer: Any, share: list[int], keys: Sequence[bytes], values: Sequence[bytes]) -> tuple[Any, int]:
-    batch = producer.create_batch()
+    """Appends to the compiled builder itself, which costs a third of going through its wrapper."""
+    batch, now, size = producer.create_batch(), int(time.time() * 1000), 0
+    append, headers = batch._builder.append, list[object]()
     for index in share:
-        if batch.append(key=keys[index], value=values[index], timestamp=None) is None:
+        if append(size, now, keys[index], values[index], headers) is None:
             break
-    return batch, batch.record_count()
+        size += 1
+    batch._relative_offset = size
+    return batch, size
 
 
 @lru_cache(maxsize=100_000)

@@ -119,8 +119,10 @@ def _entry(grant: Grant, events: list[Event], uids: dict[str, int], **fields: An
 
 async def _publish(services: Services, grant: Grant, allowed: list[_Checked], wait: bool) -> None:
     keys = [f"{grant.tenant.name}/{checked.event.user_id}".encode() for checked in allowed]
-    positions = await services.sender.send(services.settings.events_topic, keys, [c.record for c in allowed])
+    receipt = await services.sender.send(services.settings.events_topic, keys, [c.record for c in allowed])
     if wait:
-        final = await services.get(Commits).outcomes(grant.tenant, [c.event.event_id for c in allowed], positions)
+        final = await services.get(Commits).outcomes(
+            grant.tenant, [c.event.event_id for c in allowed], receipt.positions()
+        )
         for checked, outcome in zip(allowed, final, strict=True):
             checked.outcome.status, checked.outcome.reason = outcome

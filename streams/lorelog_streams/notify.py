@@ -57,7 +57,8 @@ class _Portions:
             if start:
                 await self._db.execute("select")  # a sign of life
             portion, began = slice(start, start + self._size), time.monotonic()
-            start += (count := len(await self._sender.send(self._topic, unsent.keys[portion], unsent.values[portion])))
+            await self._sender.send(self._topic, keys := unsent.keys[portion], unsent.values[portion])
+            start += (count := len(keys))
             if (seconds := time.monotonic() - began) > _PORTION_SECONDS:
                 self._size = max(self._size // 2, _FIRST_PORTION // 10)
             elif count == self._size and seconds < _PORTION_SECONDS / 2:

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Container, Mapping, Sequence
 from datetime import datetime
+from operator import itemgetter
 
 from lorelog_schemas.changes import Change
 from lorelog_schemas.events import KNOWLEDGE_TYPES
@@ -47,6 +48,7 @@ async def write_rows(
         if kind in KNOWLEDGE_TYPES:
             work.append(("derive", tenant, uid, seq, at))
     for month, rows in months.items():
+        rows.sort(key=itemgetter(0))  # One user's rows then share index pages as they go in, and heap pages after.
         # Straight into the partition, because COPY is refused under the parent's row-level security.
         await db.copy_records_to_table(tables[month], records=rows)
     if work:
