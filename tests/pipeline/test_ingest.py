@@ -1,4 +1,5 @@
 import json
+import random
 from datetime import UTC, datetime
 from decimal import Decimal
 
@@ -113,3 +114,33 @@ def test_metrics_count_outcomes_and_the_table_writes_no_changelog(pipeline):
     eventually(lambda: [now - was for now, was in zip(counts(), before, strict=True)] == [1, 2, 1])
     eventually(lambda: pipeline.notify.metric("lorelog_consumer_lag") == 0, pause=0.5)
     assert not list(pipeline.kafka.messages(f"{pipeline.settings.kafka_group}-recent-changelog"))
+
+
+def test_text_is_stored_exactly_whatever_it_holds(pipeline):
+    pieces = [
+        '"',
+        "\\",
+        "\n",
+        "\r",
+        "\t",
+        "\x01",
+        "\x1f",
+        "]",
+        "[",
+        ",",
+        "null",
+        "\\.",
+        "\\N",
+        "u000a",
+        "n",
+        "华",
+        "😀",
+        " ",
+    ]
+    rng, tenant = random.Random(1), pipeline.tenant()
+    texts = [*pieces, "]\n[", "\n\\.\n", *("".join(rng.choices(pieces, k=rng.randrange(1, 8))) for _ in range(2000))]
+    pipeline.ingested([event(tenant, text=text, target_id=text, status=text, metadata={text: text}) for text in texts])
+    rows = stored(pipeline, tenant)
+    assert [(row["text"], row["target_id"], row["status"], json.loads(row["metadata"])) for row in rows] == [
+        (text, text, text, {text: text}) for text in texts
+    ]

@@ -8,6 +8,7 @@ from operator import itemgetter
 from lorelog_schemas.changes import Change
 from lorelog_schemas.events import KNOWLEDGE_TYPES
 from lorelog_schemas.searchable import is_searchable
+from lorelog_sinks.postgres.copying import copy_rows
 from lorelog_sinks.postgres.database import Connection
 from lorelog_sinks.postgres.intake import Candidate
 from lorelog_sinks.postgres.outbox import announce
@@ -50,7 +51,7 @@ async def write_rows(
     for month, rows in months.items():
         rows.sort(key=itemgetter(0))  # One user's rows then share index pages as they go in, and heap pages after.
         # Straight into the partition, because COPY is refused under the parent's row-level security.
-        await db.copy_records_to_table(tables[month], records=rows)
+        await copy_rows(db, tables[month], rows)
     if work:
         await db.execute(SQL["queue"], *zip(*work, strict=True))
     await announce(db, changes)

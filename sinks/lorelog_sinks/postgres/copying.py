@@ -1,0 +1,24 @@
+"""COPY by way of msgspec, which costs a fraction of the driver's encoders for times and decimals."""
+
+import re
+from collections.abc import Sequence
+
+import msgspec
+
+from lorelog_sinks.postgres.database import Connection
+
+_encode_lines = msgspec.json.Encoder().encode_lines
+_ESCAPE = re.compile(rb'\\(?:u[0-9a-f]{4}|[^"])')
+
+
+async def copy_rows(db: Connection, table: str, rows: Sequence[tuple[object, ...]]) -> None:
+    """Values are None, booleans, integers, decimals, aware times and strings, in the order of the columns."""
+    # Without its brackets, a flat JSON array is CSV with a backslash for the escape and `null` for NULL.
+    lines = _encode_lines(rows)[1:-2].replace(b"]\n[", b"\n")
+    source = memoryview(_ESCAPE.sub(_unescape, lines) + b"\n")
+    await db.copy_to_table(table, source=source, format="csv", escape="\\", null="null")  # type: ignore[arg-type]
+
+
+def _unescape(found: re.Match[bytes]) -> bytes:
+    """CSV knows only the escapes of the quote and the backslash. Control characters stand for themselves."""
+    return found[0] if found[0] == rb"\\" else msgspec.json.decode(b'"%s"' % found[0], type=str).encode()
