@@ -78,7 +78,7 @@ class Sender:
                 producer = AIOKafkaProducer(
                     **self._settings.kafka_options(),
                     enable_idempotence=True,
-                    compression_type="snappy",  # aiokafka runs lz4 at its slowest level, which would be most of our time.
+                    compression_type="snappy",  # aiokafka runs lz4 at a slow level, and offers no other.
                     max_batch_size=_BATCH_BYTES,
                     request_timeout_ms=int(self._timeout * 500),
                     metadata_max_age_ms=30_000,
