@@ -1,6 +1,6 @@
 """Lorelog's encoder beside sentence-transformers at its defaults: speed and agreement, in one run.
 
-./run python benchmarks/embedding.py [TEXTS]
+./run python -m benchmarks.embedding [TEXTS]
 
 TEXTS is a file with one text a line, or a LoCoMo .json file. Without it, Chinese and English texts are generated.
 """

@@ -1,6 +1,6 @@
 """What 8-bit rotational quantization saves Weaviate in vector memory, and what it costs in recall.
 
-./run python benchmarks/vector_compression.py [TEXTS]
+./run python -m benchmarks.vector_compression [TEXTS]
 
 The same embeddings go into Lorelog's collection with and without compression, each on a throwaway server. Vector
 memory is the server's live heap after a restart, less that of the uncompressed index with its vector cache off.
@@ -20,9 +20,9 @@ import time
 from pathlib import Path
 
 import numpy as np
-from embedding import generated, read
 from weaviate.classes.config import Reconfigure
 
+from benchmarks.embedding import generated, read
 from lorelog_cli.launcher.servers import Servers
 from lorelog_schemas.settings import Settings
 from lorelog_sinks.encoder import load_encoder
