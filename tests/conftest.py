@@ -5,6 +5,7 @@ from hypothesis import HealthCheck, settings
 
 pytest.register_assert_rewrite("tests.support")
 
+from tests.support.certificates import certificate  # noqa: E402
 from tests.support.deployment import deployment  # noqa: E402
 from tests.support.servers import shared_servers  # noqa: E402
 
@@ -20,6 +21,11 @@ settings.load_profile("seeded")
 def servers():
     with shared_servers() as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def issued(tmp_path_factory):
+    return certificate(tmp_path_factory.mktemp("certificates"))
 
 
 @pytest.fixture

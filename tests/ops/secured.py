@@ -2,8 +2,6 @@
 
 import os
 import shutil
-import subprocess
-from typing import NamedTuple
 
 import yaml
 from confluent_kafka import admin as rights
@@ -15,32 +13,6 @@ from tests.ops.chart import EXAMPLES
 from tests.support.kafka import Kafka
 
 USER, PASSWORD = "lorelog-kafka", "a-password-for-scram"
-
-
-class Certificate(NamedTuple):
-    authority: os.PathLike
-    file: os.PathLike
-    key: os.PathLike
-
-
-def certificate(folder):
-    """For 127.0.0.1, and for no name."""
-    new = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-days", "2"]
-    authority = [
-        "-subj",
-        "/CN=test authority",
-        "-keyout",
-        "ca.key",
-        "-out",
-        "ca.crt",
-        "-addext",
-        "keyUsage=keyCertSign",
-    ]
-    server = ["-subj", "/CN=server", "-keyout", "server.key", "-out", "server.crt", "-CA", "ca.crt", "-CAkey", "ca.key"]
-    extensions = ["-addext", "subjectAltName=IP:127.0.0.1", "-addext", "basicConstraints=CA:FALSE"]
-    for options in authority, server + extensions:
-        subprocess.run(new + options, cwd=folder, check=True, capture_output=True)
-    return Certificate(folder / "ca.crt", folder / "server.crt", folder / "server.key")
 
 
 def require_tls(servers, issued):

@@ -30,6 +30,7 @@ from lorelog_sinks.postgres.generations import all_generations
 from lorelog_sinks.postgres.installation import load_installation
 from tests.ops import secured
 from tests.ops.chart import pods, render
+from tests.support.certificates import certificate
 from tests.support.deployment import Role, event
 from tests.support.servers import CACHE, opa_program, private_servers
 from tests.support.waiting import eventually
@@ -40,7 +41,7 @@ class Cluster:
 
     def __init__(self, site, shared, postgres):
         self.site, self.roles = site, {}
-        self.issued = secured.certificate(site.home.folder("certificates"))
+        self.issued = certificate(site.home.folder("certificates"))
         restarting = site.processes.background(partial(secured.require_tls, postgres, self.issued))
         broker, self.kafka = secured.start_kafka(site, self.issued)
         restarting.result()

@@ -8,6 +8,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+import psutil
+
 from lorelog_cli.launcher import opa, postgres
 from lorelog_cli.launcher.databases import URL_VARIABLES, Databases
 from lorelog_cli.launcher.home import assignments, write_private
@@ -61,6 +63,21 @@ def own_opa(policy=None):
     """The URL of a new OPA that serves this checkout's policy, or the Rego in the folder `policy`."""
     with private_servers("opa", policy=policy) as servers:
         yield servers.variables["LORELOG_OPA_URL"]
+
+
+@contextmanager
+def frozen(pid):
+    server = psutil.Process(pid)
+    processes = [server, *server.children()]
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.suspend()
+    try:
+        yield
+    finally:
+        for process in processes:
+            with suppress(psutil.NoSuchProcess):
+                process.resume()
 
 
 def opa_program():

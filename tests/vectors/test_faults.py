@@ -1,15 +1,14 @@
 """Killed, stopped and frozen servers."""
 
 import asyncio
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
-import psutil
 import pytest
 
 from lorelog_cli.launcher import weaviate as weaviate_server
 from lorelog_schemas.errors import Halt, Unavailable
 from lorelog_schemas.settings import Settings
-from tests.support.servers import private_servers
+from tests.support.servers import frozen, private_servers
 from tests.vectors.samples import DIMENSIONS, created, found, keys_of, opened, random_vectors
 
 SERVER = {"weaviate": "weaviate", "pgvector": "postgres"}
@@ -25,21 +24,6 @@ def own():
 @pytest.fixture
 def own_settings(own, tmp_path):
     return Settings.load(own.variables | {"LORELOG_HOME": str(tmp_path)})
-
-
-@contextmanager
-def frozen(pid):
-    server = psutil.Process(pid)
-    processes = [server, *server.children()]
-    for process in processes:
-        with suppress(psutil.NoSuchProcess):
-            process.suspend()
-    try:
-        yield
-    finally:
-        for process in processes:
-            with suppress(psutil.NoSuchProcess):
-                process.resume()
 
 
 async def retried(call):

@@ -5,6 +5,7 @@ methods retry for a minute, log the objects that fail, and take longer to unpack
 """
 
 import asyncio
+import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
@@ -79,7 +80,8 @@ class Link:
         place = self._place.grpc
         target = f"[{place.host}]:{place.port}" if ":" in place.host else f"{place.host}:{place.port}"
         if place.secure:
-            self._channel = grpc.aio.secure_channel(target, grpc.ssl_channel_credentials(), _CHANNEL_OPTIONS)
+            roots = "".join(map(ssl.DER_cert_to_PEM_cert, _trusted().get_ca_certs(binary_form=True))).encode()
+            self._channel = grpc.aio.secure_channel(target, grpc.ssl_channel_credentials(roots), _CHANNEL_OPTIONS)
         else:
             self._channel = grpc.aio.insecure_channel(target, _CHANNEL_OPTIONS)
         self._stub = weaviate_pb2_grpc.WeaviateStub(self._channel)  # type: ignore[no-untyped-call, unused-ignore]
@@ -92,9 +94,21 @@ class Link:
                 additional_config=AdditionalConfig(timeout=Timeout(query=CHANGE_SECONDS, insert=CHANGE_SECONDS)),
                 skip_init_checks=True,  # They ask the package index for the client's newest version.
             )
+            if self._place.http.secure:  # Its own way to read SSL_CERT_FILE would also obey proxy variables.
+                connection: Any = self._client._connection
+                connection._make_client = lambda _: httpx.AsyncClient(
+                    headers=connection._headers, verify=_trusted(), trust_env=False
+                )
         async with asyncio.timeout(_CONNECT_SECONDS), self._connecting:
             await self._client.connect()
         return self._client
+
+
+def _trusted() -> ssl.SSLContext:
+    """The client and gRPC each bring public authorities of their own, and ignore the system's and SSL_CERT_FILE."""
+    context = httpx.create_ssl_context(trust_env=False)
+    context.load_default_certs()
+    return context
 
 
 def failure(detail: str) -> Unavailable:
