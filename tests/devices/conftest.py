@@ -21,8 +21,8 @@ SETTINGS = {
 
 
 @pytest.fixture(scope="package")
-def gateway(servers):
-    with deployment(servers, vectors=False, **SETTINGS) as made:
+def gateway(servers, issued):
+    with deployment(servers, vectors=False, other={"SSL_CERT_FILE": str(issued.authority)}, **SETTINGS) as made:
         yield Api(made, "ingest", "notify")
 
 

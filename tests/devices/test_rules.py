@@ -87,6 +87,8 @@ def test_a_summary_is_one_short_line_without_markup(text):
         (200, b'{"code": 19024, "msg": "Key Words Not Found"}', "failed"),
         (200, b'{"code": 11232}', "limited"),
         (400, b'{"code": 11232}', "limited"),
+        (400, b'{"code": 9499, "msg": "too many request", "data": {}}', "limited"),
+        (400, b'{"code": 9499, "msg": "Bad Request", "data": {}}', "failed"),
         (429, b"", "limited"),
         (200, b"<html>a proxy's page</html>", "failed"),
         (200, b"{}", "failed"),

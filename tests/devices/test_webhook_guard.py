@@ -1,14 +1,9 @@
 """The guard at the moment of connecting, against loopback servers that each test starts."""
 
 import asyncio
-import ssl
 from contextlib import aclosing
-from datetime import UTC, datetime, timedelta
 
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives.asymmetric import ed25519
-from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 from lorelog_schemas.errors import Unavailable
 from lorelog_sinks.webhooks.formats import Message
@@ -87,15 +82,8 @@ async def test_a_broken_answer_is_a_failed_attempt(answer):
             await post(url, "127.0.0.1/32", webhook_follow_redirects=True)
 
 
-async def test_an_untrusted_certificate_gets_no_message(receive, tmp_path):
-    key, name = ed25519.Ed25519PrivateKey.generate(), x509.Name.from_rfc4514_string("CN=receiver")
-    valid = datetime.now(UTC) - timedelta(1), datetime.now(UTC) + timedelta(1)
-    certificate = x509.CertificateBuilder(name, name, key.public_key(), 1, *valid).sign(key, None)
-    pem, context = tmp_path / "receiver.pem", ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    private = key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
-    pem.write_bytes(certificate.public_bytes(Encoding.PEM) + private)
-    context.load_cert_chain(pem)
-    receiver = receive(tls=context)
+async def test_an_untrusted_certificate_gets_no_message(receive, issued):
+    receiver = receive(tls=issued.server_context())
 
     with pytest.raises(Unavailable, match="certificate"):
         await post(receiver.url, "127.0.0.1/32")

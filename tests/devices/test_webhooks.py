@@ -179,6 +179,29 @@ def test_feishu_gets_a_signed_summary_and_its_errors_inside_a_200_count(tenant, 
     assert (made["url"], made["secret"]) == (bot.url + "/…", None)
 
 
+def test_a_feishu_bot_past_its_rate_costs_no_attempt(tenant, receive):
+    too_many = 400, {}, b'{"code": 9499, "msg": "too many request", "data": {}}'
+    answers = itertools.chain([too_many] * 4, itertools.repeat(FEISHU_OK))  # as many as a delivery's attempts
+    webhook_id = register(tenant, receive(lambda _: next(answers)), format="feishu")
+    tenant.store({})
+
+    [entry] = eventually(lambda: [entry for entry in log(tenant, webhook_id) if entry["state"] != "pending"])
+    assert (entry["state"], entry["attempts"]) == ("delivered", 5)
+
+
+def test_a_change_goes_over_tls_to_the_host_that_a_trusted_certificate_names(tenant, receive, issued):
+    receiver, misnamed = receive(tls=issued.server_context()), receive(tls=issued.server_context())
+    made = tenant.admin.post("/v1/webhooks", url=receiver.url)
+    other = tenant.admin.post("/v1/webhooks", url=misnamed.url.replace("127.0.0.1", "localhost"))
+    ids = tenant.store({}, {})
+
+    assert names(receiver.wait(2)) == ids
+    assert (receiver.url[:6], receiver.connections) == ("https:", 1)
+    assert [Webhook(made["secret"]).verify(r.body, r.headers)["data"]["event_id"] for r in receiver.requests] == ids
+    assert "certificate" in settled(tenant, other["webhook_id"], "failed", 2)[0]["result"]
+    assert not misnamed.requests
+
+
 @pytest.mark.parametrize(
     ("fields", "cause"),
     [

@@ -15,10 +15,10 @@ from lorelog_schemas.errors import Rejected
 
 SECRET_PREFIX = "whsec_"
 FEISHU_MOST_PER_MINUTE = 100  # Evenly spaced, that also keeps to its 5 a second.
-_FEISHU_LIMITED = 11232
+_FEISHU_REFUSED, _FEISHU_BUSY = 9499, 11232
 _FEISHU_CODES = {
-    9499: "bad request",
-    _FEISHU_LIMITED: "rate limited",
+    _FEISHU_REFUSED: "bad request",
+    19007: "the bot is not enabled",
     19021: "wrong secret, or clock",
     19022: "our address is not on the bot's list",
     19024: "the bot's keyword is missing; make it `Lorelog`",
@@ -49,6 +49,7 @@ class Verdict(NamedTuple):
 
 class _FeishuReply(msgspec.Struct):
     code: int
+    msg: object = None
 
 
 def new_secret() -> str:
@@ -89,10 +90,11 @@ def summary(change: Change, zone: tzinfo) -> str:
 def judge(reply: Reply, now: float, *, feishu: bool) -> Verdict:
     wait, result = retry_after(reply.retry_after, now), f"HTTP {reply.status}"
     accepted = 200 <= reply.status < 300
-    code = _feishu_code(reply.body) if feishu else 0
+    code, limited = _read_feishu(reply.body) if feishu else (0, False)
     if code:
-        result += f", Feishu code {code}" + (f": {_FEISHU_CODES[code]}" if code in _FEISHU_CODES else "")
-    if reply.status == 429 or code == _FEISHU_LIMITED:
+        meaning = "rate limited" if limited else _FEISHU_CODES.get(code)
+        result += f", Feishu code {code}" + (f": {meaning}" if meaning else "")
+    if reply.status == 429 or limited:
         return Verdict("limited", result, wait)
     if accepted and code == 0:
         return Verdict("delivered", result)
@@ -113,11 +115,14 @@ def retry_after(header: str | None, now: float) -> float:
     return min(max(wait, 0), _LONGEST_WAIT)
 
 
-def _feishu_code(body: bytes) -> int | None:
+def _read_feishu(body: bytes) -> tuple[int | None, bool]:
+    """The code, and whether it is a rate limit. A bot past its own rate answers 9499, as it does to a bad request."""
     try:
-        return msgspec.json.decode(body, type=_FeishuReply).code
+        reply = msgspec.json.decode(body, type=_FeishuReply)
     except (ValueError, msgspec.DecodeError, RecursionError):
-        return None
+        return None, False
+    too_many = reply.code == _FEISHU_REFUSED and "too many request" in str(reply.msg).lower()
+    return reply.code, too_many or reply.code == _FEISHU_BUSY
 
 
 def _plain(text: str) -> str:
