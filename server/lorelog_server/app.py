@@ -15,6 +15,8 @@ from lorelog_server.services import Services
 from lorelog_server.settings import ApiSettings
 from lorelog_sinks.health import Health
 
+_MCP_HEADERS = "MCP-Protocol-Version", "Mcp-Method", "Mcp-Name", "Lorelog-User-Id", "Lorelog-Scope"
+
 
 def create_app(services: Services, health: Health) -> Litestar:
     routes = all_routes()
@@ -35,7 +37,7 @@ def create_app(services: Services, health: Health) -> Litestar:
         return {"status": "ready"}
 
     origins = list(services.settings.section(ApiSettings).api_cors_origins)
-    headers = ["Authorization", "Content-Type", "Last-Event-ID"]
+    headers = ["Authorization", "Content-Type", "Last-Event-ID", *_MCP_HEADERS]
     cors = CORSConfig(allow_origins=origins, allow_headers=headers, expose_headers=["Retry-After"])
     return Litestar(
         [openapi, alive, ready, *(handler_for(route) if isinstance(route, Route) else route for route in routes)],

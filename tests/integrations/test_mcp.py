@@ -137,6 +137,22 @@ def test_any_replica_answers_and_the_rate_is_limited(api, agent):
         assert replica.role.stop() == 0
 
 
+def test_only_pages_of_a_listed_origin_may_call_and_their_browsers_let_them(api, agent):
+    def status(credential, origin):
+        return post_tool(credential, "aggregate", {}, {"Origin": origin}, user_id="li_na").status_code
+
+    listed = "https://app.example"
+    assert [status(agent, origin) for origin in (listed, api.url)] == [403, 403]
+    replica = Api(api.deployment, api_cors_origins=listed)
+    try:
+        assert [status(agent.on(replica), origin) for origin in (listed, f"{listed}.org", "null")] == [200, 403, 403]
+        sent = "authorization,content-type,lorelog-scope,lorelog-user-id,mcp-method,mcp-name,mcp-protocol-version"
+        asking = {"Origin": listed, "Access-Control-Request-Method": "POST", "Access-Control-Request-Headers": sent}
+        assert replica.http.options("/mcp", headers=asking).status_code == 204
+    finally:
+        replica.role.stop()
+
+
 def test_the_stdio_server_is_light(run):
     program = "import sys, lorelog_cli.main, lorelog_cli.commands.mcp, lorelog.adapters.mcp; print(*sys.modules)"
     imported = {name.partition(".")[0] for name in run("-c", program).split()}

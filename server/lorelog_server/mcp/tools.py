@@ -26,7 +26,6 @@ class Endpoint:
 
     def __init__(self) -> None:
         self._routes = {route.path: route for route in all_routes() if isinstance(route, Route)}
-        # No check of Host or Origin: a page that reaches us by DNS rebinding still has no credential.
         self._manager = StreamableHTTPSessionManager(create_server(self._run), json_response=True, stateless=True)
 
     def running(self) -> AbstractAsyncContextManager[None]:

@@ -11,6 +11,7 @@ from litestar.types import ASGIApp, Receive, Scope, Send
 
 from lorelog_server.access.credentials import authenticate
 from lorelog_server.background import in_background
+from lorelog_server.errors import Forbidden
 from lorelog_server.http.handlers import Http, read_body, services_of
 from lorelog_server.http.route import MAX_BODY
 from lorelog_server.mcp.binding import bind
@@ -47,6 +48,7 @@ async def lifespan(services: Services) -> AsyncIterator[None]:
 
 @post("/mcp")
 async def mcp(request: Http) -> ASGIApp:
+    _check_origin(request)
     services = services_of(request.scope)
     binding = bind(services, await authenticate(services, request.headers.get("authorization")), request.scope)
     unread: list[Any] = [{"type": "http.request", "body": await read_body(request, MAX_BODY), "more_body": False}]
@@ -59,6 +61,13 @@ async def mcp(request: Http) -> ASGIApp:
         await endpoint.serve(binding, scope, receive_again, send)
 
     return respond
+
+
+def _check_origin(request: Http) -> None:
+    """The protocol requires it. Our own host is no exception, because a page that rebinds DNS would pass for it."""
+    cors = request.app.cors_config
+    if not all(cors and cors.is_origin_allowed(origin) for origin in request.headers.getall("origin", [])):
+        raise Forbidden("This `Origin` may not use MCP. The operator can list it in LORELOG_API_CORS_ORIGINS.")
 
 
 ROUTES = [mcp]
