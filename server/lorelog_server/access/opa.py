@@ -47,6 +47,10 @@ Action = Literal[
     "discard_dead_letters",
 ]
 _JSON = {"Content-Type": "application/json"}
+_HINTS = {
+    ("GET", 500): "its bundles are not loaded yet",
+    ("POST", 500): "the policy failed, as when two rules give different decisions",
+}
 
 
 class Decision(msgspec.Struct, frozen=True):
@@ -99,7 +103,8 @@ class Policy:
             raise Unavailable(f"OPA's decision cannot be read, so access is denied: {error}") from None
 
     async def check(self) -> None:
-        await self._ask("GET", "/health", None)
+        # Without the parameter, an OPA that has yet to download its policy says that it is healthy.
+        await self._ask("GET", "/health?bundles", None)
 
     async def _ask(self, method: str, path: str, body: bytes | None) -> bytes:
         try:
@@ -107,5 +112,8 @@ class Policy:
                 method, self._url + path, data=body, headers=_JSON, raise_for_status=True
             ) as response:
                 return await response.read()
+        except aiohttp.ClientResponseError as error:
+            hint = _HINTS.get((method, error.status), "check LORELOG_OPA_URL, and that OPA lets us ask")
+            raise Unavailable(f"OPA answers with an error, so access is denied: HTTP {error.status}; {hint}") from error
         except (aiohttp.ClientError, TimeoutError) as error:
             raise Unavailable(f"OPA does not answer, so access is denied: {type(error).__name__}") from error

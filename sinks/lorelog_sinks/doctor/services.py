@@ -1,5 +1,6 @@
 """OPA and Redis."""
 
+import ssl
 from collections.abc import AsyncIterator
 
 import httpx
@@ -21,7 +22,8 @@ async def opa(patient: Patient) -> AsyncIterator[Finding]:
         yield skipped("LORELOG_OPA_URL is not set; the api role needs it")
         return
     try:
-        async with httpx.AsyncClient(timeout=_SECONDS, trust_env=False) as http:
+        # As the api role does, it trusts the system's authorities and SSL_CERT_FILE, and ignores proxy variables.
+        async with httpx.AsyncClient(timeout=_SECONDS, verify=ssl.create_default_context(), trust_env=False) as http:
             answer = await http.post(f"{url.rstrip('/')}/v1/data/lorelog/decision", json={"input": _NOBODY})
         decision = answer.raise_for_status().json().get("result")
     except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
