@@ -153,4 +153,5 @@ async def _abandon(producer: Any) -> None:
         while not task.done():  # The first cancellation only makes it wait for its requests.
             task.cancel()
             await asyncio.wait([task], timeout=0.05)
-    await producer.stop()
+    # A socket closes only once it is flushed, and a frozen broker takes nothing.
+    await asyncio.wait([asyncio.ensure_future(producer.stop())], timeout=1)

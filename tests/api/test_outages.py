@@ -1,10 +1,14 @@
+import asyncio
+import os
 import signal
 
 import pytest
 
+from lorelog.sender import Sender
+from lorelog_schemas.errors import Unavailable
 from tests.support.api import Api
 from tests.support.deployment import deployment, event
-from tests.support.servers import private_servers
+from tests.support.servers import frozen, private_servers
 from tests.support.waiting import eventually
 
 
@@ -43,6 +47,20 @@ def test_without_kafka_writes_get_a_503_and_reads_go_on(fragile, stores):
     assert fragile.http.get("/readyz").status_code == 200
     stores.start("kafka")
     eventually(lambda: admin.request("POST", "/v1/events", json=event(None)).status_code == 200)
+
+
+async def test_a_sender_gives_up_on_a_frozen_broker_although_its_socket_is_full(deploy, stores):
+    settings = deploy(stores, vectors=False, topic_partitions=32).settings
+    keys, sender = [b"%d" % number for number in range(100)], Sender(settings, timeout=600)
+    await sender.send(settings.events_topic, keys, keys)
+    with frozen(stores.pid("kafka")):
+        sending = asyncio.create_task(sender.send(settings.events_topic, keys, [os.urandom(800_000)] * len(keys)))
+        connections = sender._producer.client._conns.values()
+        while not any(connection._writer.transport.get_write_buffer_size() for connection in connections):  # noqa: ASYNC110
+            await asyncio.sleep(0.05)
+        await asyncio.wait_for(sender.close(), 30)
+        with pytest.raises(Unavailable):
+            await sending
 
 
 def test_without_postgres_everything_gets_a_503_until_it_is_back(fragile, stores):
