@@ -20,6 +20,7 @@ from aiokafka.errors import CorruptRecordException, KafkaError
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, Message
 
+from lorelog_schemas.errors import Halt
 from lorelog_schemas.records import Batch
 from lorelog_schemas.settings import Settings
 from lorelog_sinks.kafka.topics import table_topic
@@ -218,6 +219,10 @@ class _Thread(driver.AIOKafkaConsumerThread):  # type: ignore[misc]
             self.seeks[tp] += 1
 
     async def publish(self, checkpoints: dict[Partition, int]) -> bool:
+        # Kafka would answer after the join, and refuse the old generation. aiokafka would then join as a new member,
+        # and the next join, which waits for the old one, would meet further commits.
+        if self._consumer._subscription.reassignment_in_progress:
+            return False
         with suppress(KafkaError, TimeoutError):
             if own := {tp: checkpoints[tp] for tp in self._consumer.assignment() if tp in checkpoints}:
                 await asyncio.wait_for(self._consumer.commit(own), 3)
@@ -225,9 +230,13 @@ class _Thread(driver.AIOKafkaConsumerThread):  # type: ignore[misc]
         return False
 
     async def check(self) -> None:
-        self._consumer._coordinator.check_errors()
-        if (failure := self._consumer._fetcher.error_future).done():
-            failure.result()
+        coordinator, client = self._consumer._coordinator, self._consumer._client
+        for task in coordinator._coordination_task, self._consumer._fetcher.error_future, client._sync_task:
+            if task.done():  # The fetcher can end without an error, and a cancellation would end only our caller.
+                if not task.cancelled():
+                    task.result()
+                raise Halt("A task of the Kafka consumer has ended.")
+        coordinator.check_errors()
 
 
 class _Taken(NamedTuple):

@@ -41,6 +41,10 @@ class Load:
         for thread in self._threads:
             thread.start()
 
+    def assert_alive(self):
+        """Without load the checkpoints stand still, which would look like a stuck pipeline."""
+        assert all(thread.is_alive() for thread in self._threads), "a thread of the load has ended"
+
     def stop(self):
         self._stop.set()
         for thread in self._threads:

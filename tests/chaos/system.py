@@ -40,6 +40,7 @@ class System:
         timer.start()
 
     def inject(self, fault):
+        self.load.assert_alive()
         fault(self)
         self._revive()
         time.sleep(self.rng.uniform(0.2, 2))

@@ -5,13 +5,16 @@ from contextlib import contextmanager
 
 import asyncpg
 import pytest
+from confluent_kafka import ConsumerGroupState
 from confluent_kafka.admin import NewPartitions
 
 from tests.support.deployment import deployment, event
 from tests.support.exactness import assert_exact, stored, workload
 from tests.support.kafka import produce
-from tests.support.servers import private_servers
+from tests.support.servers import frozen, private_servers
 from tests.support.waiting import eventually
+
+TCP_OPTIONS = "select name, setting from pg_settings where name like 'tcp%'"
 
 
 @contextmanager
@@ -80,6 +83,60 @@ def test_workers_join_freeze_and_die_and_partitions_are_added_under_load(deploy)
         second.kill()
     assert_exact(running, tenant, published + extra)
     assert first.stop() == 0
+
+
+def test_a_worker_that_publishes_checkpoints_through_a_long_rebalance_stays_a_member(deploy):
+    running = deploy(vectors=False, checkpoint_interval=0.2)
+    name = running.settings.kafka_group
+
+    def members(count):
+        group = running.kafka.admin.describe_consumer_groups([name])[name].result()
+        settled = group.state == ConsumerGroupState.STABLE and len(group.members) == count
+        return settled and {member.member_id for member in group.members}
+
+    staying, dying, leaving = workers = [running.start("ingest", wait=False) for _ in range(3)]
+    with traffic(running, running.tenant()):
+        for worker in workers:
+            stores_more(worker)
+        before = eventually(lambda: members(3), pause=0.2)
+        stores_more(staying)
+        dying.kill()
+        leaving.stop()  # This starts a rebalance, which waits out the session of the dead one.
+        eventually(lambda: members(1), pause=0.2)
+        stores_more(staying)
+    assert members(1) < before
+
+
+@pytest.mark.parametrize("task", ["_coordinator._coordination_task", "_fetcher._fetch_task", "_client._sync_task"])
+def test_a_worker_ends_when_a_task_of_its_consumer_does(deploy, task):
+    worker = deploy(vectors=False).start("ingest", wait=False, program=("-m", "tests.support.dying", task))
+    assert worker.process.wait(120) == 1
+    assert "A task of the Kafka consumer has ended" in worker.log
+
+
+def test_no_role_is_ready_while_postgres_is_frozen(servers):
+    with (
+        private_servers("postgres") as own,
+        deployment(own, other=servers.variables | own.variables, vectors=False) as running,
+    ):
+        roles = [running.start(role, wait=False) for role in ("ingest", "notify", "derive", "api")]
+        eventually(lambda: all(role.is_ready() for role in roles), pause=0.2)
+        with frozen(own.pid("postgres")):
+            # Well short of the 120 s after which their own statements fail.
+            eventually(lambda: not any(role.is_ready() for role in roles), 60, 0.2)
+        eventually(lambda: all(role.is_ready() for role in roles), pause=0.2)
+
+
+def test_postgres_probes_a_session_so_that_a_vanished_host_loses_its_locks(deploy):
+    running = deploy(vectors=False)
+
+    async def socket_options():
+        async with running.database.session() as db:
+            return {name: int(value) for name, value in await db.fetch(TCP_OPTIONS)}
+
+    options = running.call(socket_options())
+    probing = options["tcp_keepalives_idle"] + options["tcp_keepalives_count"] * options["tcp_keepalives_interval"]
+    assert probing == options["tcp_user_timeout"] / 1000 == 60
 
 
 def test_a_frozen_connection_that_holds_a_lock_is_ended(deploy):

@@ -83,6 +83,7 @@ class Database:
         db = None
         try:
             db = await _connect(self._settings.require(url_setting), **self._options())
+            await db.execute(SQL["probe_client"])
             if self._on_connect:
                 await self._on_connect(db)
             yield db
