@@ -17,6 +17,7 @@ _PLAIN_FIELDS = frozenset(Event.__struct_fields__).difference(_METADATA_FIELDS)
 REQUIRED = ("event_id", "tenant_id", "user_id", "action_type", "timestamp")
 _NAMES = ("event_id", "tenant_id", "user_id", "action_type", "target_id", "status", "currency", "session_id", "scope")
 _NUL = b"\\u0000"
+_BACKSLASH = _NUL[0]  # Looking for one byte takes a tenth of the time.
 _strict = msgspec.json.Decoder(Event, float_hook=exact_number).decode
 
 
@@ -28,7 +29,7 @@ def decode(raw: bytes | None) -> Event:
 
 def decode_strict(raw: bytes | None) -> Event | None:
     """The quick way, for an event that is spelled just as the schema has it."""
-    if not raw or len(raw) > MAX_EVENT_BYTES or _NUL in raw:
+    if not raw or len(raw) > MAX_EVENT_BYTES or (_BACKSLASH in raw and _NUL in raw):
         return None
     try:
         return _strict(raw)

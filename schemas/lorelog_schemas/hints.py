@@ -1,6 +1,6 @@
 """What a commit tells the gateways about whose memory it changed, so that they need not look at every stream."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from zlib import crc32
 
 from lorelog_schemas.changes import ERASED, LINKED, UNLINKED, Change
@@ -15,7 +15,11 @@ def hint(user_id: str) -> str:
 
 
 def hints(changes: Sequence[Change]) -> str:
-    """Separated by spaces. Empty means that anyone may be concerned."""
-    if len(changes) > _MOST or any(change.type in IDENTITY_TYPES for change in changes):
+    if any(change.type in IDENTITY_TYPES for change in changes):
         return ""
-    return " ".join(map(hint, {change.user_id or "" for change in changes}))
+    return user_hints({change.user_id or "" for change in changes})
+
+
+def user_hints(user_ids: Collection[str]) -> str:
+    """Separated by spaces. Empty means that anyone may be concerned."""
+    return "" if len(user_ids) > _MOST else " ".join(map(hint, user_ids))

@@ -32,7 +32,8 @@ T = TypeVar("T")
 Partition = tuple[str, int]
 
 # What is in memory is a few batches of this size and one fetch of each partition, whatever the backlog.
-BATCH_RECORDS, BATCH_BYTES = 16_000, 6 << 20
+BATCH_RECORDS, BATCH_BYTES = 24_000, 8 << 20
+_FETCH_BYTES, _ALL_FETCHES_BYTES = 2 << 20, 48 << 20  # Kafka sends a larger batch of a producer all the same.
 RECENT_IDS, RECENT_SECONDS = 200_000, 3600
 _QUIET_SECONDS = 1
 _DAMAGE_SECONDS = 5
@@ -179,6 +180,7 @@ class _Thread(driver.AIOKafkaConsumerThread):  # type: ignore[misc]
 
     def _deliveries(self, fetcher: Any, assignment: Any, active: set[Any]) -> dict[Any, list[Delivery]]:
         deliveries, room, now = {}, BATCH_RECORDS, time.monotonic()
+        fetcher._max_partition_fetch_bytes = min(_FETCH_BYTES, _ALL_FETCHES_BYTES // max(len(assignment.tps), 1))
         for tp in set(fetcher._records) - assignment.tps:
             del fetcher._records[tp]
         for tp in sorted(assignment.tps & active, key=lambda tp: self._delivered_at.get(tp, 0)):

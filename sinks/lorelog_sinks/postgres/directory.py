@@ -45,6 +45,9 @@ class Directory:
         hashed = {self._hasher.owner(*owner): owner for owner in {*owners, *((tenant, "") for tenant, _ in owners)}}
         self.erasures |= {hashed[owner]: at for owner, at in await db.fetch(SQL["tombstones"], list(hashed))}
 
+    def was_erased(self, tenant_id: str, user_id: str) -> bool:
+        return (tenant_id, user_id) in self.erasures or (tenant_id, "") in self.erasures
+
     def is_erased(self, tenant_id: str, user_id: str, dated: datetime | None, record: Record) -> bool:
         """Whether an erasure of the user or the tenant came after the event's time, or after its publication."""
         for owner in (tenant_id, user_id), (tenant_id, ""):

@@ -14,7 +14,7 @@ from lorelog_schemas.sources.topics import readers
 from lorelog_sinks.postgres import checkpoints, dead_letters, ledger
 from lorelog_sinks.postgres.database import Connection, Database
 from lorelog_sinks.postgres.directory import Directory
-from lorelog_sinks.postgres.intake import Candidate, Intake, Refusal, refuse
+from lorelog_sinks.postgres.intake import Author, Candidate, Intake, Refusal
 from lorelog_sinks.postgres.locks import Lock
 from lorelog_sinks.postgres.people import Name, Person, Stale, create_people
 from lorelog_sinks.postgres.rows import write_rows
@@ -41,6 +41,7 @@ class Prepared(NamedTuple):
     directory: Directory  # what they were checked against
     candidates: list[Candidate]
     refusals: list[Refusal]
+    authors: list[Author]
 
 
 class Written(NamedTuple):
@@ -68,14 +69,15 @@ class Ingest:
         self._recent.clear()
 
     async def prepare(self, topic: str, records: Sequence[Record]) -> Prepared:
-        directory, intake = self._directory, Intake(self._hasher)
+        directory, intake = self._directory, Intake(self._hasher, self._summarized)
         for start in range(0, len(records), _SLICE):
             decoded = intake.decode(self.readers[topic], records[start : start + _SLICE])
             await directory.learn_tenants({event.tenant_id for _, event in decoded})
             intake.admit(decoded, directory.tenants)
             await asyncio.sleep(0)
-        await directory.learn_months({(c.event.timestamp.year, c.event.timestamp.month) for c in intake.candidates})
-        return Prepared(topic, records, directory, intake.candidates, intake.refusals)
+        await directory.learn_months(set(intake.months))
+        authors = [author for users in intake.authors.values() for author in users.values()]
+        return Prepared(topic, records, directory, intake.candidates, intake.refusals, authors)
 
     async def store(self, source: int, batch: Batch, prepared: Prepared) -> tuple[int | None, Counter[str]]:
         """Stores the batch only if it starts at the checkpoint. Returns the checkpoint as it then is, and outcomes.
@@ -151,13 +153,16 @@ class Ingest:
         outcomes["erased"] = len(prepared.records) - len(candidates) - len(refusals)
 
         fresh, digests = await self._first_of_each_id(db, candidates, refusals, outcomes)
-        people = await create_people(db, {(c.tenant, c.event.user_id) for c in fresh} & strangers if strangers else ())
+        authors = Counter([candidate.author for candidate in fresh])
+        people = await create_people(db, {author.name for author in authors} & strangers)
         people = {name: person for name, person in people.items() if name in strangers}
         if fresh:
-            owners = _assign_uids(fresh, directory.people, people)
+            owners = {author: directory.people.get(author.name) or people[author.name] for author in authors}
+            for author, person in owners.items():
+                author.uid = person.uids[author.user_id]
             # Ids are claimed before persons are locked, by every worker, so no two wait for each other.
             await ledger.claim(db, source, partition, fresh)
-            await write_rows(db, fresh, owners, directory.tables, self._summarized)
+            await write_rows(db, fresh, authors, owners, directory.tables)
         outcomes.update(stored=len(fresh), dead_letter=len(refusals))
         return Written(outcomes, refusals, digests, people)
 
@@ -168,22 +173,22 @@ class Ingest:
         recent = self._recent.get
         unseen = [c for c in candidates if recent(c.key) != c.digest]
         outcomes["duplicate"] = len(candidates) - len(unseen)
-        winners: dict[bytes, bytes | None] = {}
+        known: dict[bytes, bytes | None] = {}
         if unseen and (self._look_first or len(unseen) < _SMALL):
-            winners = await ledger.known_digests(db, unseen)
-            self._look_first = bool(winners)  # Until a batch is clean, or a replay would do everything twice.
-        fresh = []
+            known = await ledger.known_digests(db, unseen)
+            self._look_first = bool(known)  # Until a batch is clean, or a replay would do everything twice.
+        fresh, digests = [], {}
         for candidate in unseen:
-            if candidate.key not in winners:
-                winners[candidate.key] = candidate.digest
+            if (key := candidate.key) not in digests and key not in known:
+                digests[key] = candidate.digest
                 fresh.append(candidate)
-            elif ledger.repeats_erased(candidate, digest := winners[candidate.key]):
+            elif ledger.repeats_erased(candidate, digest := digests.get(key) or known[key]):
                 outcomes["erased"] += 1
             elif digest == candidate.digest:
                 outcomes["duplicate"] += 1
             else:
-                refusals.append(refuse(candidate.record, candidate.event, "conflict", _CONFLICT))
-        return fresh, {candidate.key: candidate.digest for candidate in fresh}
+                refusals.append(Refusal(candidate.record, "conflict", _CONFLICT, candidate.origin()))
+        return fresh, digests
 
     def _remember(self, prepared: Prepared, written: Written) -> None:
         """Only after the commit: an id remembered before it would be lost to a rollback."""
@@ -195,31 +200,20 @@ class Ingest:
 async def _without_erased(db: Connection, prepared: Prepared) -> tuple[list[Candidate], list[Refusal], set[Name]]:
     """Also returns the users that the directory does not know."""
     directory, candidates, refusals = prepared.directory, prepared.candidates, prepared.refusals
-    known = directory.people
-    strangers = [c for c in candidates if (c.tenant, c.event.user_id) not in known]
-    owners = {(c.event.tenant_id, c.event.user_id) for c in strangers}
+    strangers = [author for author in prepared.authors if author.name not in directory.people]
+    owners = {(author.tenant_id, author.user_id) for author in strangers}
     owners |= {(r.origin.tenant_id, r.origin.user_id or "") for r in refusals if r.origin.tenant_id}
     await directory.learn_erasures(db, owners)
     erased = directory.is_erased
-    if directory.erasures:
+    if once_erased := {a for a in prepared.authors if directory.was_erased(a.tenant_id, a.user_id)}:
         candidates = [
-            c for c in candidates if not erased(c.event.tenant_id, c.event.user_id, c.event.timestamp, c.record)
+            c
+            for c in candidates
+            if c.author not in once_erased or not erased(c.author.tenant_id, c.author.user_id, c.timestamp, c.record)
         ]
     refusals = [
         r
         for r in refusals
         if not erased(r.origin.tenant_id or "", r.origin.user_id or "", r.origin.timestamp, r.record)
     ]
-    return candidates, refusals, {(c.tenant, c.event.user_id) for c in strangers}
-
-
-def _assign_uids(fresh: list[Candidate], known: dict[Name, Person], new: dict[Name, Person]) -> dict[int, Person]:
-    """Returns the owners by UID, with one object for each person."""
-    owners = {}
-    for candidate in fresh:
-        name = candidate.tenant, candidate.event.user_id
-        person = known.get(name) or new[name]
-        candidate.uid = person.uids[name[1]]
-        owners[candidate.uid] = person
-    canonical = {person.handle: person for person in owners.values()}
-    return {uid: canonical[person.handle] for uid, person in owners.items()}
+    return candidates, refusals, {author.name for author in strangers}

@@ -42,10 +42,10 @@ async def claim(db: Connection, source: int, partition: int, candidates: Sequenc
             8,
             16, c.key,
             8, c.digest,
-            8, c.uid,
-            8, (c.event.timestamp - _POSTGRES_EPOCH) // _MICROSECOND,
+            8, c.author.uid,
+            8, (c.timestamp - _POSTGRES_EPOCH) // _MICROSECOND,
             8, c.record.offset,
-            4, c.tenant,
+            4, c.author.tenant,
             4, partition,
             2, source,
         )
@@ -61,13 +61,14 @@ async def claim(db: Connection, source: int, partition: int, candidates: Sequenc
 
 async def known_digests(db: Connection, candidates: Sequence[Candidate]) -> dict[bytes, bytes | None]:
     """By key, for the ids that are taken. An erased event has no digest: None, or `ERASED_PERSONAL`."""
-    rows = await db.fetch(SQL["digests"], [c.key.hex() for c in candidates], [c.tenant for c in candidates])
+    keys, tenants = [c.key.hex() for c in candidates], [c.author.tenant for c in candidates]
+    rows = await db.fetch(SQL["digests"], keys, tenants)
     return {key: digest for key, digest in rows}
 
 
 def repeats_erased(candidate: Candidate, digest: bytes | None) -> bool:
     """A business action cannot be a repeat of a personal event, so it is a conflict, and is kept."""
-    return digest is None or (digest == ERASED_PERSONAL and candidate.event.action_type in PERSONAL_TYPES)
+    return digest is None or (digest == ERASED_PERSONAL and candidate.origin().action_type in PERSONAL_TYPES)
 
 
 async def find_entries(db: Connection, tenant: int, keys: Sequence[bytes]) -> dict[bytes, Entry]:

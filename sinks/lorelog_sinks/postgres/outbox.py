@@ -16,7 +16,7 @@ from lorelog_sinks.postgres.statements import load_statements
 
 SQL = load_statements(__file__)
 CHANNEL = "lorelog_outbox"
-_encode_lines = msgspec.json.Encoder().encode_lines
+_CHANGES_IN_A_ROW = 2000  # Each copy of a larger row would miss the processor's cache.
 _unpack = msgspec.msgpack.Decoder(tuple[list[bytes], bytes]).decode
 
 
@@ -28,6 +28,13 @@ class Notice(NamedTuple):
     target_id: str | None = None
 
 
+class Run(msgspec.Struct, gc=False):
+    """Changes of one person, in order."""
+
+    key: bytes
+    lines: list[bytes]  # of JSON
+
+
 class Unsent(NamedTuple):
     ids: list[int]
     keys: list[bytes]
@@ -35,9 +42,20 @@ class Unsent(NamedTuple):
 
 
 async def announce(db: Connection, changes: Sequence[Change]) -> None:
+    runs = [Run(change_key(c.tenant_id, c.person), [msgspec.json.encode(c) + b"\n"]) for c in changes]
+    await add(db, runs, hints(changes))
+
+
+async def add(db: Connection, runs: Sequence[Run], hinted: str) -> None:
     """Call with the persons locked, so that each person's rows are numbered in the order of their versions."""
-    keys = [change_key(change.tenant_id, change.person) for change in changes]
-    await db.execute(SQL["add"], len(changes), msgspec.msgpack.encode((keys, _encode_lines(changes))), hints(changes))
+    keys: list[bytes] = []
+    lines: list[bytes] = []
+    for run in runs:
+        keys += [run.key] * len(run.lines)
+        lines += run.lines
+        if len(keys) >= _CHANGES_IN_A_ROW or run is runs[-1]:
+            await db.execute(SQL["add"], len(keys), msgspec.msgpack.encode((keys, b"".join(lines))), hinted)
+            keys, lines = [], []
 
 
 async def record_changes(

@@ -1,17 +1,16 @@
 """Writing new events: their rows, their changes, and the work that they leave for other roles."""
 
-from collections import Counter, defaultdict
-from collections.abc import Container, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from datetime import datetime
-from operator import itemgetter
+from itertools import count
 
-from lorelog_schemas.changes import Change
-from lorelog_schemas.events import KNOWLEDGE_TYPES
-from lorelog_schemas.searchable import is_searchable
-from lorelog_sinks.postgres.copying import copy_rows
+from lorelog_schemas.changes import change_key, change_opening
+from lorelog_schemas.hints import user_hints
+from lorelog_sinks.postgres import outbox
+from lorelog_sinks.postgres.copying import copy_lines
 from lorelog_sinks.postgres.database import Connection
-from lorelog_sinks.postgres.intake import Candidate
-from lorelog_sinks.postgres.outbox import announce
+from lorelog_sinks.postgres.intake import Author, Candidate, Month
 from lorelog_sinks.postgres.people import Person, advance
 from lorelog_sinks.postgres.statements import load_statements
 
@@ -21,37 +20,39 @@ SQL = load_statements(__file__)
 async def write_rows(
     db: Connection,
     fresh: Sequence[Candidate],
-    owners: Mapping[int, Person],
-    tables: Mapping[tuple[int, int], str],
-    summarized_types: Container[str],
+    counts: Mapping[Author, int],
+    owners: Mapping[Author, Person],
+    tables: Mapping[Month, str],
 ) -> None:
-    """Locks the owners, which are given by UID, for the rest of the transaction."""
-    counts = Counter([candidate.uid for candidate in fresh])
-    seqs, versions = await advance(db, {owners[uid] for uid in counts}, counts, counts)
-    latest = {owners[uid].handle: versions[uid] for uid in counts}  # Linked ids count on from one version.
-    months: defaultdict[tuple[int, int], list[tuple[object, ...]]] = defaultdict(list)
-    changes = []
+    """Locks the owners for the rest of the transaction.
+
+    All is written user by user: rows then share index and heap pages, and changes compress better.
+    """
+    numbers = {author.uid: count for author, count in counts.items()}
+    seqs, versions = await advance(db, {p.handle: p for p in owners.values()}.values(), numbers, numbers)
+    people, writers = {}, {}
+    for author, person in owners.items():
+        uid, handle = author.uid, person.handle
+        if handle not in people:  # Linked ids count on from one version.
+            people[handle] = count(versions[uid] + 1), outbox.Run(change_key(author.tenant_id, handle), [])
+        numbering, run = people[handle]
+        opening = change_opening(author.tenant_id, author.user_id, handle)
+        writers[author] = uid, b"%d" % uid, count(seqs[uid] + 1), numbering, opening, run.lines
+
+    months: defaultdict[Month, defaultdict[int, list[bytes]]] = defaultdict(lambda: defaultdict(list))
     work: list[tuple[str, int, int, int, datetime]] = []
-    for candidate in fresh:
-        e, uid, tenant = candidate.event, candidate.uid, candidate.tenant
-        handle, at, kind = owners[uid].handle, e.timestamp, e.action_type
-        seq = seqs[uid] = seqs[uid] + 1
-        version = latest[handle] = latest[handle] + 1
-        searchable = is_searchable(e, summarized_types)
-        metadata = candidate.metadata.decode() if e.metadata else None
-        months[at.year, at.month].append(
-            (uid, seq, version, at, tenant, searchable, e.event_id, kind, e.target_id, e.status, e.amount,
-             e.currency, e.text, e.session_id, e.scope, metadata)
-        )  # fmt: skip
-        changes.append(Change(e.event_id, e.tenant_id, e.user_id, handle, kind, e.target_id, e.status, at, version))
-        if searchable:
-            work.append(("index", tenant, uid, seq, at))
-        if kind in KNOWLEDGE_TYPES:
-            work.append(("derive", tenant, uid, seq, at))
-    for month, rows in months.items():
-        rows.sort(key=itemgetter(0))  # One user's rows then share index pages as they go in, and heap pages after.
+    for c in fresh:
+        uid, start, sequence, numbering, opening, changes = writers[c.author]
+        seq, version = next(sequence), next(numbering)
+        months[c.month][uid].append(b"%b,%d,%d,%b\n" % (start, seq, version, c.cells))
+        changes.append(b"%b%d,%b\n" % (opening, version, c.happening))
+        if c.searchable:
+            work.append(("index", c.author.tenant, uid, seq, c.timestamp))
+        if c.knowledge:
+            work.append(("derive", c.author.tenant, uid, seq, c.timestamp))
+    for month, lines in months.items():
         # Straight into the partition, because COPY is refused under the parent's row-level security.
-        await copy_rows(db, tables[month], rows)
+        await copy_lines(db, tables[month], [b"".join(lines.pop(uid)) for uid in sorted(lines)])
     if work:
         await db.execute(SQL["queue"], *zip(*work, strict=True))
-    await announce(db, changes)
+    await outbox.add(db, [run for _, run in people.values()], user_hints({author.user_id for author in owners}))
