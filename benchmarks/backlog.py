@@ -36,6 +36,7 @@ class Backlog:
         """`shape(event, rng)` may change each new event in place."""
         self._deployment, self._users, self._keyed, self._shape = deployment, users, keyed, shape
         self._rng = random.Random(seed)
+        self._begun = False
         self.count = self.total = self._fingerprint = 0
         self._producer = deployment.kafka.producer(
             transactional_id=uuid.uuid4().hex,
@@ -69,7 +70,9 @@ class Backlog:
             if number % 100_000 == 0:
                 self._producer.flush()
         self._producer.flush()
-        self._deployment.rows("checkpoint", superuser=True)
+        if not self._begun:  # So that none pays for what ran before it. Later checkpoints come when PostgreSQL likes.
+            self._deployment.rows("checkpoint", superuser=True)
+        self._begun = True
         watched = [psutil.Process(pid) for pid in processes]
         before, idle, start = _cpu(watched), psutil.cpu_times().idle, time.monotonic()
         self._producer.commit_transaction()

@@ -16,6 +16,7 @@ from tests.support.deployment import deployment
 from tests.support.servers import shared_servers
 
 TENANTS = 1000
+UNKEYED = "records without keys"
 
 
 def one_busy_user(event, rng):
@@ -31,11 +32,18 @@ def ten_years(event, rng):
     event["timestamp"] -= timedelta(days=rng.randrange(3650))
 
 
+def other_spellings(event, _):
+    event["timestamp"] = int(event["timestamp"].timestamp() * 1000)
+    event |= event.pop("metadata")
+
+
 SHAPES = {
     "the usual": None,
     "one user with half of all traffic": one_busy_user,
     f"{TENANTS:,} tenants": many_tenants,
     "ten years, shuffled": ten_years,
+    "epoch milliseconds and unknown fields": other_spellings,
+    UNKEYED: None,
 }
 
 
@@ -67,15 +75,15 @@ def time_reads(running, key):
     api.stop()
 
 
-def reshape(servers, events, name):
+def reshape(servers, events, name, purpose=""):
     with deployment(servers, vectors=False) as running:
         running.tenant(TENANT)
         running.rows(
             f"insert into tenants (name, timezone) select 't' || n, 'UTC' from generate_series(0, {TENANTS}) n"
         )
-        pids, backlog = start_pipeline(running), Backlog(running, shape=SHAPES[name])
+        pids, backlog = start_pipeline(running), Backlog(running, shape=SHAPES[name], keyed=name != UNKEYED)
         backlog.time(events // 5, pids)
-        print(f"{name}: {backlog.time(events, pids).events_per_second:,.0f} events/s", flush=True)
+        print(f"{purpose}{name}: {backlog.time(events, pids).events_per_second:,.0f} events/s", flush=True)
         backlog.check()
 
 
@@ -87,6 +95,7 @@ def main():
     options = parser.parse_args()
     print(hardware())
     with shared_servers() as servers:
+        reshape(servers, options.events // 2, "the usual", "to warm the servers, ")
         if options.only != "shapes":
             grow(servers, options.events, options.steps)
         for name in SHAPES if options.only != "growth" else ():

@@ -1,12 +1,16 @@
 """From a Kafka backlog to committed rows and delivered notifications, beside peers on the same servers.
 
 Each contender gets a new database and new topics, warms up on a fifth of the events, and is then timed as
-`backlog.py` describes. Start-up is reported apart. Flink needs `java` and `mvn` on the PATH.
+`backlog.py` describes. Contenders take turns, and a figure is the median of the rounds, because the machine's speed
+drifts and the first run finds the servers cold. A peer counts with its best tuning. Start-up is reported apart.
+Flink needs `java` and `mvn` on the PATH.
 """
 
 import argparse
+import statistics
 import sys
 import time
+from collections import defaultdict
 from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
@@ -64,17 +68,17 @@ def plain_faust(servers, options):
     return peer(servers, options, [sys.executable, "-m", "benchmarks.peers.plain_faust"], 2, options.events // 10)
 
 
-def quix(servers, options):
+def quix(servers, options, seconds):
     program = [peer_python("quix", "quixstreams[postgresql]==3.28.1"), "-P", PEERS / "quix.py"]
-    return max(peer(servers, options, program, 2, options.events, peer_batch=seconds) for seconds in options.quix)
+    return peer(servers, options, program, 2, options.events, peer_batch=seconds)
 
 
-def flink(servers, options):
+def flink(servers, options, tuning):
     python, jars = peer_python("flink", "apache-flink==2.2.1", "setuptools<80"), peer_jars("flink-jars", *FLINK_JARS)
     java = {"JVM_ARGS": "-XX:+UseParallelGC", "PATH": f"{python.parent}:{psutil.Process().environ()['PATH']}"}
-    run = partial(peer, servers, options, [python, "-P", PEERS / "flink.py"], 1, options.events, java, peer_jars=jars)
-    tunings = (tuning.split("x") for tuning in options.flink)
-    return max(run(peer_parallelism=parallelism, peer_batch=rows) for parallelism, rows in tunings)
+    parallelism, rows = tuning.split("x")
+    tuned = {"peer_jars": jars, "peer_parallelism": parallelism, "peer_batch": rows}
+    return peer(servers, options, [python, "-P", PEERS / "flink.py"], 1, options.events, java, **tuned)
 
 
 def limit(servers, options):
@@ -147,13 +151,18 @@ def main():
     parser.add_argument("--unkeyed", action="store_true", help="publish without keys")
     parser.add_argument("--quix", nargs="+", default=["1"], help="commit intervals to try, in seconds")
     parser.add_argument("--flink", nargs="+", default=["4x5000"], help="PARALLELISMxROWS to try")
+    parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     print(hardware())
-    speeds = {}
+    runs, speeds = defaultdict(list), defaultdict(float)
     with shared_servers() as servers:
-        for name in options.contenders or ["lorelog", "lorelog+index", "faust"]:
-            print(name, flush=True)
-            speeds[name] = CONTENDERS[name](servers, options)
+        for name in (options.contenders or ["lorelog", "lorelog+index", "faust"]) * options.rounds:
+            for tuning in [(tuning,) for tuning in getattr(options, name, ())] or [()]:
+                print(name, *tuning, flush=True)
+                runs[name, tuning].append(CONTENDERS[name](servers, options, *tuning))
+    for (name, tuning), found in runs.items():
+        print(name, *tuning, f"median {statistics.median(found):,.0f}, from {min(found):,.0f} to {max(found):,.0f}")
+        speeds[name] = max(speeds[name], statistics.median(found))
     for name in TARGETS.keys() & speeds.keys() if "lorelog" in speeds else ():
         print(f"lorelog / {name}: {speeds['lorelog'] / speeds[name]:.2f} (target {TARGETS[name]})")
 

@@ -10,6 +10,8 @@ from multiprocessing import get_context
 import asyncpg
 import msgspec
 
+from lorelog_sinks.postgres.copying import copy_lines, encode_cells
+
 CONNECTIONS, BATCH = 2, 10_000
 CLAIM = """insert into ledger select key, 0, uid, at, 0, $1, 0, 0
 from unnest($2::uuid[], $3::bigint[], $4::timestamptz[]) new (key, uid, at) on conflict do nothing returning key"""
@@ -71,5 +73,5 @@ async def _write(url, tenant, values):
                      e.amount, None, e.text, None, "general", str(e.metadata, "utf-8"))
                 )  # fmt: skip
             for (year, month), rows in months.items():
-                await db.copy_records_to_table(f"user_actions_{year}_{month:02}", records=rows)
+                await copy_lines(db, f"user_actions_{year}_{month:02}", [b"\n".join(encode_cells(rows)), b"\n"])
     await db.close()

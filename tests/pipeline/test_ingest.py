@@ -144,3 +144,15 @@ def test_text_is_stored_exactly_whatever_it_holds(pipeline):
     assert [(row["text"], row["target_id"], row["status"], json.loads(row["metadata"])) for row in rows] == [
         (text, text, text, {text: text}) for text in texts
     ]
+
+
+def test_records_larger_than_a_partitions_share_of_the_fetches_are_all_read(deploy):
+    running = deploy(vectors=False, topic_partitions=100)
+    tenant, rng = running.tenant(), random.Random(1)
+    worker = running.start("ingest", "notify")
+    running.ingested([event(tenant)])  # The shares are set by now.
+    large = [event(tenant, user_id=f"u{n}", text=rng.randbytes(400_000).hex()) for n in range(12)]
+    running.ingested(large)
+
+    assert {row["text"] for row in stored(running, tenant)} == {None, *(e["text"] for e in large)}
+    worker.assert_alive()

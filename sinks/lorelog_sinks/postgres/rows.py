@@ -28,7 +28,7 @@ async def write_rows(
 
     All is written user by user: rows then share index and heap pages, and changes compress better.
     """
-    numbers = {author.uid: count for author, count in counts.items()}
+    numbers = {author.uid: number for author, number in counts.items()}
     seqs, versions = await advance(db, {p.handle: p for p in owners.values()}.values(), numbers, numbers)
     people, writers = {}, {}
     for author, person in owners.items():
