@@ -14,7 +14,7 @@ def main() -> None:
     try:
         from lorelog_cli.app import build_app  # The base install has this command, but not its libraries.
 
-        build_app(sys.argv[1] if len(sys.argv) > 1 else "")(prog_name="lorelog")
+        build_app(sys.argv[1:])(prog_name="lorelog")
     except LorelogError as error:
         sys.exit(f"lorelog: {error}")
     except ModuleNotFoundError as error:
