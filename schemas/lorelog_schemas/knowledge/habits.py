@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from lorelog_schemas.api.knowledge import Habit
 from lorelog_schemas.times import EPOCH
 
-SAMPLE = 1000  # the newest actions of each type
+SAMPLE = 1000  # the newest actions of each type. Listings take a shorter sample for whole: rebuild all to raise it.
 FEWEST_DAYS = 5
 _HOUR = 3600 * 10**6  # Moments are microseconds since 1970.
 _DAY = 24 * _HOUR

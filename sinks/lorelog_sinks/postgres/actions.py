@@ -1,7 +1,7 @@
 """Reading stored events."""
 
-from collections.abc import Collection
-from datetime import datetime
+from collections.abc import AsyncIterator, Collection
+from contextlib import asynccontextmanager, nullcontext
 from decimal import Decimal
 from typing import Any
 
@@ -13,11 +13,12 @@ from lorelog_schemas.events import Tenant
 from lorelog_schemas.hashing import Hasher
 from lorelog_sinks.postgres.database import Connection, Row
 from lorelog_sinks.postgres.filters import Arguments, Visibility, filter_condition, listed
+from lorelog_sinks.postgres.newest import Position, newest_of_person, older_than
+from lorelog_sinks.postgres.plans import looking_up, walking
 from lorelog_sinks.postgres.statements import load_statements
 
 SQL = load_statements(__file__)
 COLUMNS = SQL["columns"]
-Position = tuple[datetime, str]  # timestamp, event id
 _decode_metadata = msgspec.json.Decoder(dict[str, Any], float_hook=Decimal).decode
 
 
@@ -52,30 +53,34 @@ async def newest_actions(
 ) -> list[Action]:
     """By time and then id, both falling, so that the order does not depend on arrival. `db` is the reader."""
     args = Arguments()
-    parts = [filter_condition(filters, tenant.zone, args)]
-    if before is not None:
-        at, event_id = args.add(before[0]), args.add(before[1])
-        parts.append(f"a.occurred_at <= {at} and (a.occurred_at < {at} or a.event_id < {event_id})")
-    if visible.others is None and not visible.uids:
-        return []
-    if filters.event_id is not None:
-        parts.append(visible.condition(args))
-        statement, choice = "by_id", args.add(ledger_keys(hasher, tenant, listed(filters.event_id)))
-    elif visible.others is None:
-        parts += [f"a.tenant = {args.add(tenant.id)}", visible.view.condition(args)]
-        statement, choice = "of_person", args.add(visible.uids)
-    else:
-        parts.append(visible.condition(args))
-        statement, choice = "of_tenant", ""
-    sql = SQL[statement].format(columns=COLUMNS, choice=choice, condition=" and ".join(parts), limit=args.add(limit))
-    # A target has an index of its own, and there the planner knows best.
-    walk = statement != "of_tenant" and filters.target_id is None
-    if walk:
-        await db.execute(SQL["plan_as_walk"])
-    rows = await db.fetch(sql, *args)
-    if walk:
-        await db.execute(SQL["plan_freely"])
+    slots = {"columns": COLUMNS}
+    async with _planned(db, visible, filters) as statement:
+        if statement == "of_person":
+            slots["newest"] = newest_of_person(visible, filters, tenant.zone, limit, before, args)
+        else:
+            parts = filter_condition(filters, tenant.zone, args), older_than(before, args), visible.condition(args)
+            slots |= {"condition": " and ".join(parts), "limit": args.add(limit)}
+        if filters.event_id is not None:
+            slots["choice"] = args.add(ledger_keys(hasher, tenant, listed(filters.event_id)))
+        elif statement == "by_target":
+            slots["choice"] = args.add(listed(filters.target_id or []))
+        rows = await db.fetch(SQL[statement].format(**slots), *args)
     return [to_action(row, tenant) for row in rows]
+
+
+@asynccontextmanager
+async def _planned(db: Connection, visible: Visibility, filters: Filters) -> AsyncIterator[str]:
+    """The statement that suits the filters, with the planner set for it."""
+    usual = "of_person" if visible.others is None else "of_tenant"
+    if filters.event_id is not None:
+        async with walking(db):
+            yield "by_id"
+    elif filters.target_id is not None:
+        async with looking_up(db, listed(filters.target_id)) as quiet:
+            yield "by_target" if quiet else usual
+    else:
+        async with walking(db) if usual == "of_person" else nullcontext():
+            yield usual
 
 
 def ledger_keys(hasher: Hasher, tenant: Tenant, event_ids: Collection[str]) -> list[str]:

@@ -3,14 +3,7 @@ a.event_id, (select external_id from users where users.tenant = a.tenant and use
 a.action_type, a.occurred_at, a.target_id, a.status, a.amount, a.currency, a.text, a.session_id, a.scope, a.metadata
 
 -- name: of_person
--- One short index scan for each UID. `uid = any(...)` would read and sort all their rows.
-select {columns}
-from (select a.*
-      from unnest({choice}::bigint[]) member (uid),
-           lateral (select * from user_actions a where a.uid = member.uid and {condition}
-                    order by a.occurred_at desc, a.event_id desc limit {limit}) a
-      order by a.occurred_at desc, a.event_id desc limit {limit}) a
-order by a.occurred_at desc, a.event_id desc;
+select {columns} from ({newest}) a order by a.occurred_at desc, a.event_id desc;
 
 -- name: of_tenant
 -- No index orders a whole tenant, because ingest would pay for it. So months are read, newest first, until there is enough.
@@ -31,12 +24,8 @@ from (select distinct * from locate_events({choice}::uuid[])) place,
               where a.uid = place.uid and a.occurred_at = place.occurred_at and {condition} offset 0) a
 order by a.occurred_at desc, a.event_id desc limit {limit};
 
--- name: plan_as_walk
--- The planner reckons with an average user, and would sort all rows of one who has millions. And planning anew for
--- each call costs more than the query, with years of partitions.
-set local enable_sort = off; set local enable_seqscan = off; set local enable_bitmapscan = off;
-set local plan_cache_mode = force_generic_plan;
-
--- name: plan_freely
-set local enable_sort to default; set local enable_seqscan to default; set local enable_bitmapscan to default;
-set local plan_cache_mode to default;
+-- name: by_target
+select {columns}
+from (select * from user_actions a where a.target_id = any({choice}::text[]) and ({condition}) is true
+      order by a.occurred_at desc, a.event_id desc limit {limit}) a
+order by a.occurred_at desc, a.event_id desc;

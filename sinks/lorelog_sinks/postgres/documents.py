@@ -1,9 +1,9 @@
 """Documents, as their passages show them. Anyone who may write notes can shape one, so nothing is taken on trust."""
 
 from lorelog_schemas.api.documents import Document, Passage
-from lorelog_sinks.postgres.actions import Position
 from lorelog_sinks.postgres.database import Connection
 from lorelog_sinks.postgres.filters import Arguments, Visibility
+from lorelog_sinks.postgres.newest import Position
 from lorelog_sinks.postgres.statements import load_statements
 
 SQL = load_statements(__file__)

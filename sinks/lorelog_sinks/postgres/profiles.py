@@ -1,6 +1,6 @@
 """A person's attributes, and their latest activity."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 from decimal import Decimal
 from typing import Any, NamedTuple
 
@@ -9,14 +9,14 @@ import msgspec
 from lorelog_schemas.api.actions import Action
 from lorelog_schemas.events import Tenant
 from lorelog_sinks.postgres.actions import COLUMNS, to_action
-from lorelog_sinks.postgres.actions import SQL as ACTIONS_SQL
 from lorelog_sinks.postgres.database import Connection, Row
 from lorelog_sinks.postgres.filters import Arguments, Visibility
+from lorelog_sinks.postgres.newest import ALWAYS
+from lorelog_sinks.postgres.plans import walking
 from lorelog_sinks.postgres.statements import load_statements
 
 SQL = load_statements(__file__)
 _decode = msgspec.json.Decoder(float_hook=Decimal).decode
-_ALWAYS = datetime(1, 1, 2, tzinfo=UTC), datetime(9999, 1, 1, tzinfo=UTC)
 _SHORT_WALK = 500  # rows
 
 
@@ -30,7 +30,8 @@ class Attribute(NamedTuple):
 async def attributes(db: Connection, visible: Visibility) -> list[Attribute]:
     """Each has the value of the latest `profile` event that names it, unless that is null."""
     args = Arguments([visible.tenant, visible.uids])
-    rows = await db.fetch(SQL["attributes"].format(view=visible.view.condition(args)), *args)
+    async with walking(db):
+        rows = await db.fetch(SQL["attributes"].format(view=visible.view.condition(args)), *args)
     return [Attribute(name, _decode(value), event_id, at) for name, value, event_id, at in rows if value != "null"]
 
 
@@ -38,12 +39,11 @@ async def activity(
     db: Connection, tenant: Tenant, visible: Visibility, limit: int, period: tuple[datetime, datetime] | None = None
 ) -> list[Action]:
     """The newest things that the person did or said. A document appears once. `db` has a snapshot."""
-    await db.execute(ACTIONS_SQL["plan_as_walk"])
-    if period is None and visible.view.scopes is not None:
-        rows = await _newest_in_scopes(db, visible, list(visible.view.scopes), limit)
-    else:
-        rows = await _fetch(db, "in_period", visible, limit, *(period or _ALWAYS))
-    await db.execute(ACTIONS_SQL["plan_freely"])
+    async with walking(db):
+        if period is None and visible.view.scopes is not None:
+            rows = await _newest_in_scopes(db, visible, list(visible.view.scopes), limit)
+        else:
+            rows = await _fetch(db, "in_period", visible, limit, *(period or ALWAYS))
     return [to_action(row, tenant) for row in rows]
 
 
@@ -55,7 +55,7 @@ async def _newest_in_scopes(db: Connection, visible: Visibility, scopes: list[st
         if (most or 0) > _SHORT_WALK:
             if sampled:
                 return await _fetch(db, "by_samples", visible, limit, scopes)
-            return await _fetch(db, "in_period", visible, limit, *_ALWAYS)
+            return await _fetch(db, "in_period", visible, limit, *ALWAYS)
     return sorted(rows, key=lambda row: (row["occurred_at"], row["event_id"]), reverse=True)[:limit]
 
 

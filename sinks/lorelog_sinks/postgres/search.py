@@ -1,6 +1,7 @@
 """What a search reads. `db` is always the reader."""
 
 from collections.abc import AsyncIterator, Sequence
+from contextlib import nullcontext
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +13,9 @@ from lorelog_schemas.events import Tenant
 from lorelog_sinks.postgres.actions import COLUMNS, to_action
 from lorelog_sinks.postgres.database import Connection
 from lorelog_sinks.postgres.embedding_queue import Work
-from lorelog_sinks.postgres.filters import Arguments, Visibility, filter_condition
+from lorelog_sinks.postgres.filters import Arguments, Visibility, filter_condition, listed
 from lorelog_sinks.postgres.generations import Generation
+from lorelog_sinks.postgres.plans import looking_up, plan_walks
 from lorelog_sinks.postgres.statements import load_statements
 from lorelog_sinks.vectors.interface import Key
 
@@ -70,13 +72,18 @@ async def without_entry(db: Connection, tenant: int, uid: int, after: int) -> li
 
 async def matching(db: Connection, tenant: Tenant, visible: Visibility, filters: Filters) -> Seqs:
     args = Arguments()
-    condition = f"{visible.condition(args)} and {filter_condition(filters, tenant.zone, args)}"
-    return {uid: _numbers(seqs) for uid, seqs in await db.fetch(SQL["matching"].format(condition=condition), *args)}
+    condition = f"searchable and {visible.condition(args)} and {filter_condition(filters, tenant.zone, args)}"
+    targets = listed(filters.target_id or [])
+    async with looking_up(db, targets) if targets else nullcontext(False) as quiet:
+        if quiet:
+            condition = f"a.target_id = any({args.add(targets)}::text[]) and ({condition}) is true"
+        rows = await db.fetch(SQL["matching"].format(condition=condition), *args)
+    return {uid: _numbers(seqs) for uid, seqs in rows}
 
 
 async def load_rows(db: Connection, tenant: Tenant, visible: Visibility, places: Sequence[Work]) -> dict[Key, Action]:
     """Those that still exist and may be seen. Call it last in its transaction."""
-    await db.execute(SQL["plan_once"])
+    await plan_walks(db)
     args = Arguments()
     arrays = zip(zip(*places, strict=True), ("bigint", "bigint", "timestamptz"), strict=True)
     unnested = ", ".join(f"{args.add(values)}::{kind}[]" for values, kind in arrays)

@@ -21,12 +21,7 @@ where tenant = $1 and uid = $2 and stage = 'index' and seq > $3
 order by seq;
 
 -- name: matching
-select uid, string_agg(int8send(seq), '') from user_actions a where searchable and {condition} group by uid;
-
--- name: plan_once
--- With years of partitions, planning costs several times as much as these look-ups by key.
-set local plan_cache_mode = force_generic_plan; set local enable_seqscan = off; set local enable_bitmapscan = off;
-set local enable_sort = off;
+select uid, string_agg(int8send(seq), '') from user_actions a where {condition} group by uid;
 
 -- name: rows
 -- Asking for an order keeps the planner off the index on time, where thousands of rows may share one moment.

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 from lorelog_schemas.api.actions import Action
 from lorelog_schemas.events import PERSONAL_TYPES, Tenant
-from lorelog_sinks.postgres.actions import COLUMNS, Position, to_action
+from lorelog_sinks.postgres.actions import COLUMNS, to_action
 from lorelog_sinks.postgres.database import Connection
 from lorelog_sinks.postgres.filters import Arguments, Visibility
+from lorelog_sinks.postgres.newest import Position
+from lorelog_sinks.postgres.plans import looking_up
 from lorelog_sinks.postgres.statements import load_statements
 
 SQL = load_statements(__file__)
@@ -32,5 +34,8 @@ async def timelines(
         parts.append(f"(a.occurred_at, a.event_id) < ({args.add(before[0])}, {args.add(before[1])})")
     if with_status:
         parts.append(f"a.status is not null and a.action_type <> all({args.add(sorted(PERSONAL_TYPES))}::text[])")
-    rows = await db.fetch(SQL["timelines"].format(columns=COLUMNS, condition=" and ".join(parts)), *args)
+    condition = " and ".join(parts)
+    async with looking_up(db, target_ids) as quiet:
+        sql = SQL["timelines"].format(columns=COLUMNS, condition=f"({condition}) is true" if quiet else condition)
+        rows = await db.fetch(sql, *args)
     return [to_action(row, tenant) for row in rows]

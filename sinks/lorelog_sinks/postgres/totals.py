@@ -8,11 +8,12 @@ from lorelog_schemas.api.wire import Amount
 from lorelog_schemas.events import Tenant
 from lorelog_schemas.hashing import Hasher
 from lorelog_schemas.money import average
-from lorelog_sinks.postgres.actions import SQL as ACTIONS_SQL
 from lorelog_sinks.postgres.actions import ledger_keys
 from lorelog_sinks.postgres.database import Connection, Row
 from lorelog_sinks.postgres.filters import Arguments, Visibility, filter_condition, listed
 from lorelog_sinks.postgres.grouping import Grouping, Place, grouping, prepare_scan
+from lorelog_sinks.postgres.newest import newest_first, newest_of_person
+from lorelog_sinks.postgres.plans import plan_walks
 from lorelog_sinks.postgres.statements import load_statements
 
 SQL = load_statements(__file__)
@@ -42,7 +43,7 @@ async def totals(
     )
     await prepare_scan(db, tenant)
     if request.last is not None and request.target_id is None and visible.others is None:
-        await db.execute(ACTIONS_SQL["plan_as_walk"])
+        await plan_walks(db)
     rows = await db.fetch(sql, *args)
     if not rows and request.group_by is None and after is None:
         return [(Total(None, None, 0, Amount(0), None, None, None), ("", ""))], 0
@@ -53,14 +54,13 @@ async def totals(
 def _chosen(
     hasher: Hasher, tenant: Tenant, visible: Visibility, filters: Filters, last: int | None, args: Arguments
 ) -> str:
+    if last is not None and visible.others is None and filters.event_id is None:
+        return newest_of_person(visible, filters, tenant.zone, last, None, args)
     condition = filter_condition(filters, tenant.zone, args)
-    newest = "" if last is None else SQL["newest"].format(last=args.add(last))
+    newest = "" if last is None else newest_first(args.add(last))
+    statement, choice = "all", ""
     if filters.event_id is not None:
         statement, choice = "by_id", args.add(ledger_keys(hasher, tenant, listed(filters.event_id)))
-    elif visible.others is None and last is not None:
-        statement, choice = "by_member", args.add(visible.uids)
-    else:
-        statement, choice = "all", ""
     return SQL[statement].format(choice=choice, condition=f"{visible.condition(args)} and {condition}", newest=newest)
 
 

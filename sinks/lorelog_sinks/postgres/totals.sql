@@ -13,16 +13,8 @@ select * from (
 where (key_place, currency_place) > ({after_key}::text, {after_currency}::text)
 order by key_place, currency_place limit {limit};
 
--- name: newest
-order by a.occurred_at desc, a.event_id desc limit {last}
-
 -- name: all
 select * from user_actions a where {condition} {newest}
-
--- name: by_member
-select a.* from unnest({choice}::bigint[]) member (uid),
-                lateral (select * from user_actions a where a.uid = member.uid and {condition} {newest}) a
-{newest}
 
 -- name: by_id
 select a.* from (select distinct * from locate_events({choice}::uuid[])) place,

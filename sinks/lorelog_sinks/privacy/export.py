@@ -15,6 +15,7 @@ from lorelog_sinks.knowledge.reader import Knowledge
 from lorelog_sinks.postgres.database import Connection, Database, Row
 from lorelog_sinks.postgres.filters import Arguments, View
 from lorelog_sinks.postgres.people import Person
+from lorelog_sinks.postgres.plans import plan_walks
 from lorelog_sinks.postgres.statements import load_statements
 
 SQL = load_statements(__file__)
@@ -88,6 +89,7 @@ class _Export:
 
     async def _fetch(self, statement: str, *arguments: object) -> list[Row]:
         async with self._database.reader(self._tenant.id) as db:
+            await plan_walks(db)
             return await db.fetch(statement, *arguments)
 
 
