@@ -23,6 +23,7 @@ PORT_VARIABLES = (
 SETTINGS = {
     "DISABLE_TELEMETRY": "true",
     "ASYNC_INDEXING": "true",  # without it, kill -9 drops acknowledged vectors from search
+    "QUEUE_SCHEDULER_INTERVAL": "100ms",  # By default each batch of vectors waits up to a second to be indexed.
     "AUTOSCHEMA_ENABLED": "false",
     "DEFAULT_VECTORIZER_MODULE": "none",
     "API_BASED_MODULES_DISABLED": "true",

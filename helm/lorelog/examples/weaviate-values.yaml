@@ -9,6 +9,7 @@ authentication:
 env:
   DISABLE_TELEMETRY: "true"
   ASYNC_INDEXING: "true" # Without it, a crash drops stored vectors from search.
+  QUEUE_SCHEDULER_INTERVAL: 100ms # By default each batch of vectors waits up to a second to be indexed.
   AUTOSCHEMA_ENABLED: "false"
   DEFAULT_VECTORIZER_MODULE: none
   API_BASED_MODULES_DISABLED: "true"
