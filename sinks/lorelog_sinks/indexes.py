@@ -1,6 +1,7 @@
 """The store and the encoder of each vector index, opened once."""
 
 import asyncio
+import re
 from typing import Self
 
 from lorelog_schemas.errors import Halt
@@ -18,7 +19,7 @@ class Indexes:
 
     def __init__(self, settings: Settings, installation: Installation) -> None:
         self._settings = settings
-        self._installation = installation
+        self._prefix = f"lorelog_{installation.name}_"
         self._stores: dict[int, VectorStore] = {}
         self._encoders: dict[str, Encoder] = {}
         self._loading = asyncio.Lock()
@@ -32,9 +33,14 @@ class Indexes:
 
     def store(self, generation: Generation) -> VectorStore:
         if generation.number not in self._stores:
-            name = f"lorelog_{self._installation.name}_{generation.number}"
+            name = f"{self._prefix}{generation.number}"
             self._stores[generation.number] = open_store(self._settings, generation.store, name)
         return self._stores[generation.number]
+
+    async def beside(self, generation: Generation) -> list[int]:
+        """The numbers of all this installation's indexes in that one's store, whether PostgreSQL knows them or not."""
+        names = await self.store(generation).index_names()
+        return [int(found[1]) for name in names if (found := re.fullmatch(f"{self._prefix}([0-9]+)", name))]
 
     async def encoder(self, generation: Generation) -> Encoder:
         encoder = await self._load(generation.model)

@@ -5,7 +5,9 @@ import pytest
 
 from lorelog_schemas.errors import Unavailable
 from lorelog_schemas.settings import Settings
+from lorelog_sinks.indexes import Indexes, require_generation
 from lorelog_sinks.kafka.topics import create_topics
+from lorelog_sinks.postgres.installation import load_installation
 from lorelog_sinks.privacy.recovery import catch_up
 from lorelog_sinks.privacy.restore import guarded_database
 from tests.privacy.samples import event_ids, note, now, unique
@@ -96,6 +98,22 @@ def test_a_restore_undoes_nothing(servers, deploy):
     assert count_vectors(running, tenant_number(running, tenant.name)) == 5
     assert admin.post("/v1/search", user_id="b", query="香菜")["items"][0]["event_id"] == "n1"
     assert not running.call(catch_up(running.settings)).restored
+
+
+def test_a_restore_drops_the_indexes_that_are_younger_than_the_backup(deploy):
+    running = deploy()
+
+    async def index_numbers(*made):
+        async with Indexes(running.settings, await load_installation(running.database)) as indexes:
+            async with running.database.writer() as db:
+                active = await require_generation(db)
+            for number in made:
+                await indexes.store(active._replace(number=number)).create(8)
+            return sorted(await indexes.beside(active))
+
+    assert running.call(index_numbers(2, 70)) == [1, 2, 70]
+    running.cli("restore")
+    assert running.call(index_numbers()) == [2]
 
 
 def test_the_roles_apply_the_journal_by_themselves(servers, deploy):

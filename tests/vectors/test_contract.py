@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from lorelog_schemas.errors import Halt, Rejected, Unavailable
+from lorelog_schemas.settings import Settings
 from lorelog_sinks.vectors import open_store
 from lorelog_sinks.vectors.interface import Key
 from tests.vectors.samples import DIMENSIONS, created, found, keys_of, new_name, opened, random_vectors
@@ -39,6 +40,12 @@ async def put(store, tenant, keys, seed=0):
     await store.write(tenant, keys, vectors)
     await store.settle(tenant)
     return vectors
+
+
+async def test_indexes_are_listed_until_they_are_dropped(store, store_settings, kind):
+    async with created(store_settings, kind, name := new_name()):
+        assert name in await store.index_names()
+    assert name not in await store.index_names()
 
 
 async def test_hits_come_nearest_first_with_their_cosines(store, tenant):
@@ -190,6 +197,41 @@ def test_names_are_plain_identifiers(store_settings, name):
 def test_only_the_driver_in_use_is_imported():
     script = (
         "import sys; from lorelog_schemas.settings import Settings; from lorelog_sinks.vectors import open_store;"
-        "open_store(Settings(), 'pgvector', 'a'); print('weaviate' in sys.modules)"
+        "open_store(Settings(), 'pgvector', 'a'); print('grpc' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"
+
+
+_WITHOUT_CLIENT = """
+import asyncio, sys
+import numpy as np
+from lorelog_schemas.settings import Settings
+from lorelog_sinks.vectors import open_store
+
+async def main(name, tenant, dimensions):
+    store = open_store(Settings.load(), "weaviate", name)
+    await store.delete_users(int(tenant), [2])
+    hits = await store.search(int(tenant), [1, 2], np.eye(int(dimensions), dtype="f")[0], 9)
+    print(len(hits), "weaviate" in sys.modules)
+    await store.settle(int(tenant))
+    print(await store.count(int(tenant)), "weaviate" in sys.modules)
+    await store.close()
+
+asyncio.run(main(*sys.argv[1:]))
+"""
+
+
+async def test_weaviates_client_is_imported_only_when_it_is_needed(store_settings, tenant):
+    async with created(store_settings, "weaviate", name := new_name()) as store:
+        await put(store, tenant, [*keys_of(1, 3), *keys_of(2, 2)])
+        command = [sys.executable, "-c", _WITHOUT_CLIENT, name, str(tenant), str(DIMENSIONS)]
+        done = await asyncio.to_thread(
+            subprocess.run, command, env=store_settings.variables, capture_output=True, text=True
+        )
+    assert (done.stdout.splitlines(), done.stderr) == (["3 False", "3 True"], "")
+
+
+@pytest.mark.parametrize("url", ["host:8080", "ftp://host", "http://", "http://host:port", "http://host:50051"])
+def test_a_bad_weaviate_url_is_named(url):
+    with pytest.raises(Halt, match="LORELOG_WEAVIATE_URL must be like"):
+        open_store(Settings(weaviate_url=url), "weaviate", "any")

@@ -96,7 +96,7 @@ class Models:
             return await asyncio.shield(early)
 
     async def _load(self, generation: Generation) -> Model:
-        # A store's driver takes a second to import, which must not stop the event loop.
+        # A store's driver is slow to import, which must not stop the event loop.
         driver = asyncio.to_thread(importlib.import_module, f"lorelog_sinks.vectors.{generation.store}_store")
         encoder, _ = await asyncio.gather(self._indexes.encoder(generation), driver)
         return Model(encoder, await asyncio.to_thread(Calibration, encoder), self._indexes.store(generation))

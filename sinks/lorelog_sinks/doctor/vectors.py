@@ -1,6 +1,5 @@
 """The vector store, and whether it holds what PostgreSQL says was indexed."""
 
-import warnings
 from collections.abc import AsyncIterator, Sequence
 
 import numpy as np
@@ -14,11 +13,8 @@ from lorelog_sinks.postgres.locks import Lock
 from lorelog_sinks.postgres.statements import load_statements
 from lorelog_sinks.postgres.tenants import all_tenants
 from lorelog_sinks.vectors.interface import Key, VectorStore
-
-# Now, and not in a check: the import takes so long that the other checks' connections would time out meanwhile.
-with warnings.catch_warnings(record=True):  # as in `open_store`
-    from lorelog_sinks.vectors.weaviate_link import Link
-    from lorelog_sinks.vectors.weaviate_schema import require_async_indexing
+from lorelog_sinks.vectors.weaviate_link import Link
+from lorelog_sinks.vectors.weaviate_schema import require_async_indexing
 
 SQL = load_statements(__file__)
 TESTED_WEAVIATE, LEAST_PGVECTOR = (1, 39), (0, 7)

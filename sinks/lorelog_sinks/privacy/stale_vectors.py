@@ -7,8 +7,6 @@ from lorelog_sinks.postgres.embedding_queue import end_rebuild, queue_rebuild
 from lorelog_sinks.postgres.generations import Generation
 from lorelog_sinks.postgres.locks import Lock, try_lock
 
-_LATER_INDEXES = 32  # how many may have been built since the backup, which the database knows nothing of
-
 
 async def replace_stale_vectors(database: Database, indexes: Indexes) -> bool:
     """Puts an empty index in place, with every memory pending. False if another process is building an index."""
@@ -31,8 +29,9 @@ async def _are_stale(db: Connection) -> bool:
 
 async def _replace(db: Connection, indexes: Indexes, active: Generation) -> None:
     newest = (await generations.all_generations(db))[-1].number
-    for number in range(newest + 1, newest + 1 + _LATER_INDEXES):
-        await indexes.store(active._replace(number=number)).drop()
+    for number in await indexes.beside(active):
+        if number > newest:  # It was built since the backup, so the database knows nothing of it.
+            await indexes.store(active._replace(number=number)).drop()
     async with db.transaction():
         new = await generations.add_generation(db, active.store, active.model, active.fingerprint, active.dimensions)
     await indexes.store(new).create(new.dimensions)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import warnings
 from typing import TYPE_CHECKING
 
 from lorelog_schemas.errors import Halt
@@ -18,9 +17,7 @@ def open_store(settings: Settings, kind: str, name: str) -> VectorStore:
     if not re.fullmatch(r"[a-z][a-z0-9_]{0,47}", name):
         raise Halt(f"{name!r} cannot name a vector index: use up to 48 lowercase letters, digits and underscores.")
     if kind == "weaviate":
-        # The client imports authlib, which forces its deprecation warnings on every command's output.
-        with warnings.catch_warnings(record=True):
-            from lorelog_sinks.vectors.weaviate_store import WeaviateStore
+        from lorelog_sinks.vectors.weaviate_store import WeaviateStore
 
         return WeaviateStore(settings, name)
     if kind == "pgvector":

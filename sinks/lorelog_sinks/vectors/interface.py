@@ -34,6 +34,9 @@ class VectorStore(Protocol):
     async def drop(self) -> None:
         """Removes the index if it exists."""
 
+    async def index_names(self) -> list[str]:
+        """Of all indexes on this index's server, perhaps among other names."""
+
     async def write(self, tenant: int, keys: Sequence[Key], vectors: Vectors) -> None:
         """Stores one unit vector for each key, replacing any other, and makes the tenant if needed."""
 

@@ -40,6 +40,10 @@ class PgvectorStore:
     async def drop(self) -> None:
         await self._bounded(self._drop_table())
 
+    async def index_names(self) -> list[str]:
+        async with self._database.writer() as db:
+            return [table.removeprefix("vectors_") for (table,) in await db.fetch(SQL["tables"])]
+
     async def write(self, tenant: int, keys: Sequence[Key], vectors: Vectors) -> None:
         pairs = rules.last_by_key(keys, vectors)
         for start in range(0, len(pairs), ROWS_AT_ONCE):

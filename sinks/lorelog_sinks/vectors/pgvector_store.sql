@@ -24,6 +24,9 @@ grant select on {table} to {reader};
 -- name: drop
 drop table if exists {table};
 
+-- name: tables
+select tablename from pg_tables where schemaname = current_schema() and starts_with(tablename, 'vectors_');
+
 -- name: enter_tenant
 select set_config('lorelog.tenant', $1::int::text, true);
 

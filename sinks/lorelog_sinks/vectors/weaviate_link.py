@@ -5,22 +5,26 @@ methods retry for a minute, log the objects that fail, and take longer to unpack
 """
 
 import asyncio
+import os
 import ssl
+import threading
+import warnings
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from typing import Any
+from contextlib import asynccontextmanager, suppress
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
 
 import grpc  # type: ignore[import-untyped, unused-ignore]
 import httpx
-from weaviate import WeaviateAsyncClient
-from weaviate.classes.init import AdditionalConfig, Auth, Timeout
-from weaviate.connect import ConnectionParams
-from weaviate.exceptions import WeaviateBaseError
-from weaviate.proto.v1 import weaviate_pb2_grpc
 
 from lorelog_schemas.errors import Halt, Unavailable
 from lorelog_schemas.settings import Settings
 from lorelog_sinks.vectors.rules import CHANGE_SECONDS
+from lorelog_sinks.vectors.weaviate_messages import weaviate_pb2_grpc
+
+if TYPE_CHECKING:
+    from weaviate import WeaviateAsyncClient
 
 _CONNECT_SECONDS = 5
 _CHANNEL_OPTIONS = (
@@ -34,16 +38,13 @@ _CHANNEL_OPTIONS = (
     ("grpc.keepalive_timeout_ms", 10_000),
     ("grpc.enable_http_proxy", 0),  # as the client does
 )
+_importing = threading.Lock()  # Two overlapping `catch_warnings` would silence warnings for good.
 
 
 class Link:
     def __init__(self, settings: Settings) -> None:
-        try:
-            self._place = ConnectionParams.from_url(settings.require("weaviate_url"), settings.weaviate_grpc_port)
-        except ValueError:
-            raise Halt(
-                "LORELOG_WEAVIATE_URL must be like http://host:8080, on another port than LORELOG_WEAVIATE_GRPC_PORT."
-            ) from None
+        self._url, self._grpc_port = settings.require("weaviate_url"), settings.weaviate_grpc_port
+        self._host, self._secure = _place(self._url, self._grpc_port)
         self._key = settings.weaviate_api_key
         self._headers = (("authorization", f"Bearer {self._key}"),) if self._key else ()
         self._channel: Any = None
@@ -61,7 +62,11 @@ class Link:
             raise failure(error.details() or error.code().name) from error
 
     @asynccontextmanager
-    async def client(self) -> AsyncIterator[WeaviateAsyncClient]:
+    async def client(self) -> AsyncIterator["WeaviateAsyncClient"]:
+        if self._client is None:
+            await asyncio.to_thread(_import_client)
+        from weaviate.exceptions import WeaviateBaseError
+
         try:
             async with asyncio.timeout(CHANGE_SECONDS):
                 yield await self._connected_client()
@@ -77,24 +82,28 @@ class Link:
             await client.close()
 
     def _open_channel(self) -> None:
-        place = self._place.grpc
-        target = f"[{place.host}]:{place.port}" if ":" in place.host else f"{place.host}:{place.port}"
-        if place.secure:
+        os.environ.setdefault("GRPC_VERBOSITY", "ERROR")  # as the client does
+        target = f"[{self._host}]:{self._grpc_port}" if ":" in self._host else f"{self._host}:{self._grpc_port}"
+        if self._secure:
             roots = "".join(map(ssl.DER_cert_to_PEM_cert, _trusted().get_ca_certs(binary_form=True))).encode()
             self._channel = grpc.aio.secure_channel(target, grpc.ssl_channel_credentials(roots), _CHANNEL_OPTIONS)
         else:
             self._channel = grpc.aio.insecure_channel(target, _CHANNEL_OPTIONS)
         self._stub = weaviate_pb2_grpc.WeaviateStub(self._channel)  # type: ignore[no-untyped-call, unused-ignore]
 
-    async def _connected_client(self) -> WeaviateAsyncClient:
+    async def _connected_client(self) -> "WeaviateAsyncClient":
+        from weaviate import WeaviateAsyncClient
+        from weaviate.classes.init import AdditionalConfig, Auth, Timeout
+        from weaviate.connect import ConnectionParams
+
         if self._client is None:
             self._client = WeaviateAsyncClient(
-                self._place,
+                ConnectionParams.from_url(self._url, self._grpc_port),
                 auth_client_secret=Auth.api_key(self._key) if self._key else None,
                 additional_config=AdditionalConfig(timeout=Timeout(query=CHANGE_SECONDS, insert=CHANGE_SECONDS)),
                 skip_init_checks=True,  # They ask the package index for the client's newest version.
             )
-            if self._place.http.secure:  # Its own way to read SSL_CERT_FILE would also obey proxy variables.
+            if self._secure:  # Its own way to read SSL_CERT_FILE would also obey proxy variables.
                 connection: Any = self._client._connection
                 connection._make_client = lambda _: httpx.AsyncClient(
                     headers=connection._headers, verify=_trusted(), trust_env=False
@@ -102,6 +111,23 @@ class Link:
         async with asyncio.timeout(_CONNECT_SECONDS), self._connecting:
             await self._client.connect()
         return self._client
+
+
+def _place(url: str, grpc_port: int) -> tuple[str, bool]:
+    """The host, and whether it takes TLS."""
+    with suppress(ValueError, KeyError):
+        parts = urlsplit(url)
+        usual = {"http": 80, "https": 443}[parts.scheme]
+        if parts.hostname and (parts.port or usual) != grpc_port:
+            return parts.hostname, parts.scheme == "https"
+    raise Halt("LORELOG_WEAVIATE_URL must be like http://host:8080, on another port than LORELOG_WEAVIATE_GRPC_PORT.")
+
+
+def _import_client() -> None:
+    """It takes half a second, which searches and deletions are spared, and which must not stop the event loop."""
+    # It imports authlib, which forces its deprecation warnings on every command's output.
+    with _importing, warnings.catch_warnings(record=True):
+        import_module("weaviate")
 
 
 def _trusted() -> ssl.SSLContext:

@@ -1,12 +1,14 @@
 """The collection that holds one index."""
 
-from typing import Any
+from __future__ import annotations
 
-from weaviate import WeaviateAsyncClient
-from weaviate.exceptions import UnexpectedStatusCodeError
+from typing import TYPE_CHECKING, Any
 
 from lorelog_schemas.errors import Halt
 from lorelog_sinks.vectors.rules import other_dimensions
+
+if TYPE_CHECKING:
+    from weaviate import WeaviateAsyncClient
 
 UID = "uid"
 VECTOR = "default"
@@ -36,6 +38,8 @@ def definition(collection: str, dimensions: int, replication: int) -> dict[str, 
 
 
 async def ensure_collection(client: WeaviateAsyncClient, collection: str, dimensions: int, replication: int) -> None:
+    from weaviate.exceptions import UnexpectedStatusCodeError
+
     wanted = definition(collection, dimensions, replication)
     if not await client.collections.exists(collection):
         try:
@@ -50,6 +54,8 @@ async def ensure_collection(client: WeaviateAsyncClient, collection: str, dimens
 
 async def require_async_indexing(client: WeaviateAsyncClient) -> None:
     """Weaviate does not report the setting, but refuses a dynamic index without it."""
+    from weaviate.exceptions import UnexpectedStatusCodeError
+
     probe = {"class": _PROBE, "vectorIndexType": "dynamic", "multiTenancyConfig": {"enabled": True}}
     try:
         await client.collections.create_from_dict(probe)

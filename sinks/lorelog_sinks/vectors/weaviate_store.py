@@ -5,19 +5,21 @@ import random
 import re
 import time
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
 import numpy as np
-from weaviate import WeaviateAsyncClient
-from weaviate.proto.v1 import aggregate_pb2, base_pb2, batch_delete_pb2, batch_pb2, search_get_pb2
 
 from lorelog_schemas.errors import Unavailable
 from lorelog_schemas.settings import Settings
 from lorelog_sinks.vectors import rules
 from lorelog_sinks.vectors.interface import Hit, Key, Vectors
 from lorelog_sinks.vectors.weaviate_link import Link, failure
+from lorelog_sinks.vectors.weaviate_messages import aggregate_pb2, base_pb2, batch_delete_pb2, batch_pb2, search_get_pb2
 from lorelog_sinks.vectors.weaviate_schema import UID, VECTOR, ensure_collection, require_async_indexing
+
+if TYPE_CHECKING:
+    from weaviate import WeaviateAsyncClient
 
 QUORUM = base_pb2.CONSISTENCY_LEVEL_QUORUM
 OBJECTS_AT_ONCE = 500
@@ -43,6 +45,10 @@ class WeaviateStore:
     async def drop(self) -> None:
         async with self._link.client() as client:
             await client.collections.delete(self._collection)
+
+    async def index_names(self) -> list[str]:
+        async with self._link.client() as client:
+            return [collection.lower() for collection in await client.collections.list_all(simple=True)]
 
     async def write(self, tenant: int, keys: Sequence[Key], vectors: Vectors) -> None:
         if not (pairs := rules.last_by_key(keys, vectors)):
@@ -109,7 +115,7 @@ class WeaviateStore:
             if not await tenants.exists(str(tenant)):
                 await tenants.create(str(tenant))
 
-    async def _check_server(self, client: WeaviateAsyncClient) -> None:
+    async def _check_server(self, client: "WeaviateAsyncClient") -> None:
         if not self._server_checked:
             await require_async_indexing(client)
             self._server_checked = True
