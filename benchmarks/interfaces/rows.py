@@ -1,24 +1,39 @@
-"""What is timed. Rows run in the order given, so a row may use what an earlier one returned."""
+"""What is timed, in the order in which it runs. A row may use what an earlier one returned."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
+from benchmarks.interfaces.memory import BYSTANDER, QUERY
 from benchmarks.recall import USER
+from lorelog_cli.roles import ROLES
 
-QUERY = "机房的交换机采购"
 ORDER = "PO-2026-0000000"
-BYSTANDER = "wang_wei"  # has one event in either memory
-UNTIMED = {"up", "demo", "run"}  # commands that start servers
+_PERSON = f"--tenant bank --user {USER}"
 
 
 class Row(NamedTuple):
-    """`what` is a function of the `Memory` for a call, a line for a command, and the arguments for a tool."""
-
-    name: str  # The SDK's call, the command or the tool; after a comma, the case.
-    what: Callable | str | dict
+    kind: str  # command, SDK, route or MCP
+    name: str  # After a comma comes the case.
+    action: Callable  # takes the `Memory`
     check: Callable = lambda result: True  # beyond the absence of an error
     once: bool = False
-    last: int = 0  # Destructive rows run once, after all others, in this order.
+
+
+def command(name, options="", *check, once=False):
+    return Row("command", name, lambda m: m.command(f"{name.partition(',')[0]} {options}"), *check, once=once)
+
+
+def call(name, *rest, once=False):
+    return Row("SDK", f"Client.{name}", *rest, once=once)
+
+
+def route(path):
+    """For those that have no call in the SDK."""
+    return Row("route", f"GET {path}", lambda m: m.admin.call("GET", path).raise_for_status())
+
+
+def tool(name, arguments, *check, once=False):
+    return Row("MCP", name, lambda m: m.tool(name, arguments), *check, once=once)
 
 
 def some(page):
@@ -33,122 +48,139 @@ def found(result):
     return result.found and not result.degraded
 
 
-CALLS = [
-    Row("me", lambda m: m.sdk.me()),
-    Row("actions", lambda m: m.sdk.actions(), some),
-    Row("actions, rare type", lambda m: m.sdk.actions(action_type="fact"), some),
-    Row("actions, by metadata", lambda m: m.sdk.actions(metadata={"alias": "李经理"}), some),
-    Row("fate", lambda m: m.sdk.fate("0-0")),
-    Row("search", lambda m: m.sdk.search(QUERY), found),
-    Row("search, an id", lambda m: m.sdk.search(ORDER), found),
-    Row("aggregate", lambda m: m.sdk.aggregate(group_by="month")),
-    Row("aggregate, by metadata", lambda m: m.sdk.aggregate(group_by="metadata.supplier")),
-    Row("insights", lambda m: m.sdk.insights("create", "approval")),
-    Row("target", lambda m: m.sdk.target(ORDER)),
-    Row("profile", lambda m: m.sdk.profile()),
-    Row("recall", lambda m: m.sdk.recall(QUERY), found),
-    Row("traces", lambda m: m.sdk.traces(), some),
-    Row("preferences", lambda m: m.sdk.preferences(), some),
-    Row("facts", lambda m: m.sdk.facts(), some),
-    Row("habits", lambda m: m.sdk.habits()),
-    Row("changes", lambda m: m.sdk.changes()),
-    Row("create_ticket", lambda m: m.sdk.create_ticket()),
-    Row("identities", lambda m: m.sdk.identities()),
-    Row("audit", lambda m: m.sdk.audit(), some),
-    Row("status", lambda m: m.sdk.status()),
-    Row("erasures", lambda m: m.sdk.erasures()),
-    Row("export", lambda m: sum(1 for _ in m.sdk.export()), bool, once=True),
-    Row("write", lambda m: m.sdk.write({"action_type": "view"})[0], stored),
-    Row("record", lambda m: m.sdk.record("payment", amount="12.50"), stored),
-    Row("remember", lambda m: m.sdk.remember("周五下午不开会"), stored),
-    Row("remember_message", lambda m: m.sdk.remember_message("请把报告发给我"), stored),
-    Row("remember_preference", lambda m: m.sdk.remember_preference("format", "table"), stored),
-    Row("remember_signal", lambda m: m.sdk.remember_signal("format", "table", accepted=True), stored),
-    Row("remember_fact", lambda m: m.sdk.remember_fact("机房", "位于", "三楼"), stored),
-    Row("update_profile", lambda m: m.sdk.update_profile({"rank": "M3"}), stored),
-    Row("upload_document", lambda m: m.sdk.upload_document("rules.txt", b"Three quotes are needed."), stored),
-    Row("documents", lambda m: m.sdk.documents(), some),
-    Row("passages", lambda m: m.sdk.passages(m.results["upload_document"][0].document_id), some),
-    Row("create_token", lambda m: m.sdk.create_token()),
-    Row("create_key", lambda m: m.sdk.create_key("agent")),
-    Row("keys", lambda m: m.sdk.keys(), some),
-    Row("revoke_key", lambda m: m.sdk.revoke_key(m.results["create_key"].pop().key_id)),
-    Row("dead_letters", lambda m: m.sdk.dead_letters()),
-    Row("replay_dead_letters", lambda m: m.sdk.replay_dead_letters(all=True)),
-    Row("discard_dead_letters", lambda m: m.sdk.discard_dead_letters(all=True)),
-    Row("create_webhook", lambda m: m.sdk.create_webhook(m.api.url, types=["never_written"])),
-    Row("webhooks", lambda m: m.sdk.webhooks(), some),
-    Row("deliveries", lambda m: m.sdk.deliveries(m.results["create_webhook"][0].webhook_id)),
-    Row("redeliver", lambda m: m.sdk.redeliver(m.results["create_webhook"][0].webhook_id)),
-    Row("delete_webhook", lambda m: m.sdk.delete_webhook(m.results["create_webhook"].pop().webhook_id)),
-    Row("link", lambda m: m.sdk.link(USER, BYSTANDER), last=1),
-    Row("unlink", lambda m: m.sdk.unlink(USER, BYSTANDER), last=1),
-    Row("delete_document", lambda m: m.sdk.delete_document(m.results["upload_document"][0].document_id), last=1),
-    Row("forget", lambda m: m.sdk.forget("k0"), lambda result: result.forgotten, last=1),
-    Row("erase", lambda m: m.sdk.erase(USER), last=3),
-    Row("erase_tenant, once emptied", lambda m: m.sdk.erase_tenant(confirm="bank"), last=4),
+# These bring their own servers, and so have no large memory.
+STACKS = [
+    Row("command", "up, first start until ready", lambda stack: stack.up(), once=True),
+    Row("command", "demo", lambda stack: stack.demo(), once=True),
 ]
 
-# The routes that have no call of their own in the SDK.
-ROUTES = [
-    Row("healthz", lambda m: m.admin.get("/healthz")),
-    Row("readyz", lambda m: m.admin.get("/readyz")),
-    Row("openapi", lambda m: m.admin.get("/openapi.json")),
-    Row("console", lambda m: m.admin.call("GET", "/console").raise_for_status()),
-    Row("asset", lambda m: m.admin.call("GET", "/console/main.js").raise_for_status()),
-    Row("stream, to the first bytes", lambda m: m.first_bytes("/v1/changes/stream"), bool),
+STARTS = [
+    *(Row("command", f"run {role}, until ready", lambda m, role=role: m.start(role), once=True) for role in ROLES),
+    Row("command", "run api, until its first recall", lambda m: m.first_recall(), lambda r: r["found"], once=True),
 ]
 
-TOOLS = [
-    Row("recall", {"query": QUERY}, lambda result: result["found"]),
-    Row("search", {"query": QUERY}, lambda result: result["found"]),
-    Row("aggregate", {"group_by": "month"}),
-    Row("preferences", {}, lambda result: result["items"]),
-    Row("remember", {"text": "出差只坐高铁"}, lambda result: result["status"] == "stored"),
-    Row("forget", {"event_id": "k1"}, lambda result: result["forgotten"], last=1),
+_READS = [
+    call("me", lambda m: m.sdk.me()),
+    call("me, a new process with the import", lambda m: m.program("from lorelog import Client; Client().me()")),
+    call("actions", lambda m: m.sdk.actions(), some),
+    call("actions, a rare business type", lambda m: m.sdk.actions(action_type="refund"), some),
+    call("actions, a rare personal type", lambda m: m.sdk.actions(action_type="fact"), some),
+    call("actions, rare metadata", lambda m: m.sdk.actions(metadata={"alias": "李经理"}), some),
+    call("paginate, the first action", lambda m: next(m.sdk.paginate(m.sdk.actions))),
+    call("fate", lambda m: m.sdk.fate("0-0")),
+    call("search", lambda m: m.sdk.search(QUERY), found),
+    call("search, an id", lambda m: m.sdk.search(ORDER), found),
+    call("aggregate, all by month", lambda m: m.sdk.aggregate(group_by="month"), some),
+    call("aggregate, all by metadata", lambda m: m.sdk.aggregate(group_by="metadata.supplier"), some),
+    call("aggregate, the last 3 of a rare type", lambda m: m.sdk.aggregate(action_type="refund", last=3), some),
+    call("insights, all time", lambda m: m.sdk.insights("create", "approval"), some),
+    call("target", lambda m: m.sdk.target(ORDER)),
+    call("profile", lambda m: m.sdk.profile(), lambda profile: profile.alias),
+    call("recall", lambda m: m.sdk.recall(QUERY), found),
+    call("recall, an id", lambda m: m.sdk.recall(f"查采购单{ORDER}"), found),
+    call("traces", lambda m: m.sdk.traces(), some),
+    call("preferences", lambda m: m.sdk.preferences(), some),
+    call("facts", lambda m: m.sdk.facts(), some),
+    call("habits", lambda m: m.sdk.habits()),
+    call("changes", lambda m: m.sdk.changes(), some),
+    call("create_ticket", lambda m: m.sdk.create_ticket()),
+    call("stream, to the first bytes", lambda m: m.first_bytes("/v1/changes/stream"), bool),
+    call("identities", lambda m: m.sdk.identities()),
+    call("audit", lambda m: m.sdk.audit(), some),
+    call("status", lambda m: m.sdk.status()),
+    call("erasures", lambda m: m.sdk.erasures()),
+    call("export", lambda m: sum(1 for _ in m.sdk.export()), bool, once=True),
+    Row("SDK", "SyncedView.target, opening the view", lambda m: m.view().target(ORDER), once=True),
+    Row("SDK", "SyncedView.status, opening the view", lambda m: m.view().status(ORDER), bool, once=True),
+    Row("SDK", "SyncedView.profile, opening the view", lambda m: m.view().profile(), once=True),
+    Row("SDK", "Subscriber.run, a new group's first change", lambda m: m.first_change(), once=True),
+    *map(route, ("/healthz", "/readyz", "/openapi.json", "/console", "/console/main.js")),
+    tool("recall", {"query": QUERY}, lambda result: result["found"]),
+    tool("search", {"query": QUERY}, lambda result: result["found"]),
+    tool("aggregate", {"group_by": "month"}, lambda result: result["items"]),
+    tool("preferences", {}, lambda result: result["items"]),
 ]
 
-_PERSON = f"--tenant bank --user {USER}"
-COMMANDS = [
-    Row("--help", "", lambda out: "search" in out),
-    Row("--version", ""),
-    Row("status", ""),
-    Row("doctor", "", once=True),
-    Row("migrate", "", once=True),
-    Row("flush", "", once=True),
-    Row("search", f"{QUERY} {_PERSON}", lambda out: "交换机" in out),
-    Row("export", _PERSON, bool, once=True),
-    Row("tail", "--from-beginning --count 1", bool),
-    Row("send", "{folder}/event.json --tenant bank"),
-    Row("mcp, start and end", f"--user {USER}"),
-    Row("tenant create", "other", once=True),
-    Row("tenant list", "", lambda out: "bank" in out),
-    Row("key create", "--tenant bank --role agent", once=True),
-    Row("key list", "--tenant bank"),
-    Row("key revoke", "{key}", once=True),
-    Row("oidc set", "--tenant bank --issuer test --audience bank --jwks-file {folder}/jwks.json", once=True),
-    Row("oidc show", "--tenant bank"),
-    Row("oidc remove", "--tenant bank", once=True),
-    Row("analyst bind", "{role} --tenant bank", once=True),
-    Row("analyst list", ""),
-    Row("analyst unbind", "{role}", once=True),
-    Row("audit archive", "--dir {folder}", once=True),
-    Row("audit verify", "--dir {folder}"),
-    Row("dead-letters list", ""),
-    Row("dead-letters replay", "--all", once=True),
-    Row("dead-letters discard", "--all", once=True),
-    Row("derive failures", ""),
-    Row("derive retry", "", once=True),
-    Row("offsets show", ""),
-    Row("offsets rewind, dry run", "--dry-run", once=True),
-    Row("offsets accept-gap, dry run", "--dry-run", once=True),
-    Row("retention set", "--tenant bank --days 3650", once=True),
-    Row("retention list", ""),
-    Row("retention run, nothing due", "", once=True),
-    Row("retention clear", "--tenant bank", once=True),
-    Row("link", f"{USER} sso:{USER} --tenant bank", last=1),
-    Row("derive rebuild", _PERSON, last=2),
-    Row("reindex", "", last=2),
-    Row("restore", "", last=2),
-    Row("erase, a person with one event", f"--tenant bank --user {BYSTANDER}", last=2),
+_WRITES = [
+    tool("remember", {"text": "出差只坐高铁"}, lambda result: result["status"] == "stored"),
+    Row("SDK", "Producer.send", lambda m: m.producer.send({"user_id": USER, "action_type": "view"}), bool),
+    call("write", lambda m: m.sdk.write({"action_type": "view"})[0], stored),
+    call("record", lambda m: m.sdk.record("payment", amount="12.50"), stored),
+    call("remember", lambda m: m.sdk.remember("周五下午不开会"), stored),
+    call("remember_message", lambda m: m.sdk.remember_message("请把报告发给我"), stored),
+    call("remember_preference", lambda m: m.sdk.remember_preference("format", "table"), stored),
+    call("remember_signal", lambda m: m.sdk.remember_signal("format", "table", accepted=True), stored),
+    call("remember_fact", lambda m: m.sdk.remember_fact("机房", "位于", "三楼"), stored),
+    call("update_profile", lambda m: m.sdk.update_profile({"rank": "M3"}), stored),
+    call("upload_document", lambda m: m.sdk.upload_document("rules.txt", b"Three quotes are needed."), stored),
+    call("documents", lambda m: m.sdk.documents(), some),
+    call("passages", lambda m: m.sdk.passages(m.made("upload_document")[0].document_id), some),
+    call("create_token", lambda m: m.sdk.create_token()),
+    call("create_key", lambda m: m.sdk.create_key("agent")),
+    call("keys", lambda m: m.sdk.keys(), some),
+    call("revoke_key", lambda m: m.sdk.revoke_key(m.made("create_key").pop().key_id)),
+    call("dead_letters", lambda m: m.sdk.dead_letters()),
+    call("replay_dead_letters", lambda m: m.sdk.replay_dead_letters(all=True)),
+    call("discard_dead_letters", lambda m: m.sdk.discard_dead_letters(all=True)),
+    call("create_webhook", lambda m: m.sdk.create_webhook(m.api.url, types=["never_written"])),
+    call("webhooks", lambda m: m.sdk.webhooks(), some),
+    call("deliveries", lambda m: m.sdk.deliveries(m.made("create_webhook")[0].webhook_id)),
+    call("redeliver", lambda m: m.sdk.redeliver(m.made("create_webhook")[0].webhook_id)),
+    call("delete_webhook", lambda m: m.sdk.delete_webhook(m.made("create_webhook").pop().webhook_id)),
 ]
+
+_COMMANDS = [
+    command("--help", "", lambda out: "search" in out),
+    command("--version"),
+    command("status"),
+    command("doctor", once=True),
+    command("migrate", once=True),
+    command("flush, the texts written above", once=True),
+    command("search", f"{QUERY} {_PERSON}", lambda out: "交换机" in out),
+    command("export", _PERSON, bool, once=True),
+    command("tail", "--from-beginning --count 1", bool),
+    command("send", "{folder}/event.json --tenant bank"),
+    command("mcp, start and end", f"--user {USER}"),
+    command("tenant create", "other", once=True),
+    command("tenant list", "", lambda out: "bank" in out),
+    command("key create", "--tenant bank --role agent", once=True),
+    command("key list", "--tenant bank"),
+    command("key revoke", "{key}", once=True),
+    command("oidc set", "--tenant bank --issuer test --audience bank --jwks-file {folder}/jwks.json", once=True),
+    command("oidc show", "--tenant bank"),
+    command("oidc remove", "--tenant bank", once=True),
+    command("analyst bind", "{role} --tenant bank", once=True),
+    command("analyst list"),
+    command("analyst unbind", "{role}", once=True),
+    command("audit archive", "--dir {folder}", once=True),
+    command("audit verify", "--dir {folder}"),
+    command("dead-letters list"),
+    command("dead-letters replay", "--all", once=True),
+    command("dead-letters discard", "--all", once=True),
+    command("derive failures"),
+    command("derive retry", once=True),
+    command("offsets show"),
+    command("offsets rewind, dry run", "--dry-run", once=True),
+    command("offsets accept-gap, dry run", "--dry-run", once=True),
+    command("retention set", "--tenant bank --days 3650", once=True),
+    command("retention list"),
+    command("retention run, nothing due", once=True),
+    command("retention clear", "--tenant bank", once=True),
+]
+
+_DESTRUCTIVE = [
+    call("link", lambda m: m.sdk.link(USER, BYSTANDER)),
+    call("unlink", lambda m: m.sdk.unlink(USER, BYSTANDER)),
+    call("delete_document", lambda m: m.sdk.delete_document(m.made("upload_document")[0].document_id)),
+    call("forget", lambda m: m.sdk.forget("k0"), lambda result: result.forgotten),
+    tool("forget", {"event_id": "k1"}, lambda result: result["forgotten"]),
+    command("link", f"{USER} sso:{USER} --tenant bank"),
+    command("derive rebuild", _PERSON),
+    command("reindex"),
+    command("restore"),
+    command("erase, a person with one event", f"--tenant bank --user {BYSTANDER}"),
+    call("erase", lambda m: m.sdk.erase(USER)),
+    call("erase_tenant, once emptied", lambda m: m.sdk.erase_tenant(confirm="bank")),
+]
+
+SERVED = [*_READS, *_WRITES, *_COMMANDS, *(row._replace(once=True) for row in _DESTRUCTIVE)]
