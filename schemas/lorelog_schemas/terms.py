@@ -24,6 +24,8 @@ _PIECE = re.compile(r"[a-z]+|[0-9]+")
 _GROUPED_DIGITS = re.compile(r"(?<=[0-9]),(?=[0-9]{3}(?![0-9]))")
 _DASH = re.compile("[\u2010-\u2013\u2212]")
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200d\u2060\ufeff]")
+# Normalizing sorts a run of combining marks in quadratic time: minutes for one event. No script piles up so many.
+_PILE = re.compile("(?:[^\\w\0-\x7f]|[\uff9e\uff9f]){30}")
 _LONGEST_SPAN = 4
 _LONGEST_WORD = 40
 
@@ -56,7 +58,8 @@ _stem = Stemmer.Stemmer("english", 0).stemWord
 def normalize(text: str) -> str:
     """One spelling for full-width forms, dashes and 128,000. Case is kept."""
     if not text.isascii():
-        text = _INVISIBLE.sub("", _DASH.sub("-", unicodedata.normalize("NFKC", text)))
+        parted = _PILE.sub(lambda pile: pile[0] + "\u200b", text)
+        text = _INVISIBLE.sub("", _DASH.sub("-", unicodedata.normalize("NFKC", parted)))
     return _GROUPED_DIGITS.sub("", text)
 
 
@@ -81,8 +84,17 @@ def target_term(target_id: str) -> str:
 
 def identifiers(text: str) -> list[str]:
     """What can only be the name of one thing, such as an order number, and is no date, quantity or common word."""
-    found = (code for code in codes(normalize(text)) if _DIGITS.search(code))
-    return list(dict.fromkeys(code for code in found if not _NO_ID.fullmatch(code) and not _is_compact_date(code)))
+    return _identifying(codes(normalize(text)))
+
+
+def indexed_identifiers(text: str) -> list[str]:
+    """As `index_terms` has them. Folding the case comes first, because it can lengthen one: ß becomes ss."""
+    return _identifying(codes(normalize(text).casefold()))
+
+
+def _identifying(found: list[str]) -> list[str]:
+    numbered = filter(_DIGITS.search, dict.fromkeys(found))
+    return [code for code in numbered if not _NO_ID.fullmatch(code) and not _is_compact_date(code)]
 
 
 def words(text: str) -> list[str]:

@@ -1,12 +1,11 @@
 """A short seeded run of each fuzz target, and inputs that once broke one."""
 
-import json
-
 import pytest
 from hypothesis import given
 
 from lorelog_sinks.postgres.dead_letters import KeptRecord
-from tests.fuzz.targets import FUZZED, SEEDS
+from tests.fuzz.inputs import EVENT, to_json
+from tests.fuzz.targets import FUZZED
 
 
 def record(value, *headers):
@@ -14,15 +13,17 @@ def record(value, *headers):
 
 
 FINDINGS = [
-    ("decoder", record(json.dumps(SEEDS[0]).encode(), ("ce_specversion", b"1.0"), ("content-type", b"\0"))),
+    ("decoder", record(to_json(EVENT), ("ce_specversion", b"1.0"), ("content-type", b"\0"))),
     ("field-maps", ({"id_from": ["a." + "9" * 5000]}, record(b'{"a": []}'))),
+    ("tokenizer", "1900/01900/0ß"),
 ]
 
 
 @pytest.mark.parametrize("name", FUZZED)
-def test_a_short_run_finds_nothing(name):
-    strategy, check = FUZZED[name]
-    given(strategy)(check)()
+def test_a_short_run_finds_nothing_and_gets_past_the_first_check(name):
+    (strategy, check), taken = FUZZED[name], []
+    given(strategy)(lambda case: taken.append(bool(check(case))))()
+    assert sum(taken) >= 10
 
 
 @pytest.mark.parametrize(("name", "case"), FINDINGS)

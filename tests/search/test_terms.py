@@ -1,3 +1,4 @@
+import unicodedata
 from datetime import UTC, datetime
 
 import pytest
@@ -81,3 +82,16 @@ def test_the_model_is_told_the_speaker_once():
 
     assert said("Hi", speaker="Ann") == said("Ann: Hi", speaker="Ann") == said("Ann: Hi") == "Ann: Hi"
     assert said("Hi", speaker=["Ann"]) == "Hi"
+
+
+@pytest.mark.parametrize("marks", ["\u0315\u0316", "\u0f73\u0f71", "\u0315\uff9e"])
+def test_a_pile_of_combining_marks_is_normalized_in_short_pieces(marks, monkeypatch):
+    real, longest = unicodedata.normalize, []
+
+    def watched(form, text):
+        longest.append(max(map(len, text.split("\u200b"))))
+        return real(form, text)
+
+    monkeypatch.setattr(unicodedata, "normalize", watched)
+    assert index_terms("x" + marks[0] * 5000 + marks[1] * 5000 + " PO-17")[-1] == "po-17"
+    assert max(longest) <= 40

@@ -49,7 +49,7 @@ class Question(NamedTuple):
 def read_question(query: str, now: datetime) -> Question:
     text = terms.normalize(query)
     folded = text.casefold()
-    ids = [code.casefold() for code in terms.identifiers(text)[:_MOST_IDS]]
+    ids = terms.indexed_identifiers(query)[:_MOST_IDS]
     exact = [mark + code for code in ids for mark in (terms.EXACT, terms.TARGET)]
     if len(text) <= _LONGEST_ID:
         exact.append(terms.target_term(text))
