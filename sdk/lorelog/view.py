@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple, Self, TypeVar
 
 from lorelog.client import AsyncClient, Client
-from lorelog.view_cache import PROFILE, Status, ViewCache
+from lorelog.view_cache import PROFILE, Status, ViewCache, sets_status
 from lorelog.view_follower import Follower, Mode, settled
 from lorelog_schemas.api.actions import Action
 from lorelog_schemas.api.recall import Profile
@@ -19,7 +19,7 @@ _ACTIONS = 100
 
 
 class TargetState(NamedTuple):
-    """`actions` are the person's newest events on the target. `latest` is the newest of all that has a status."""
+    """`actions` are the person's newest events on the target. `latest` is the newest business action with a status."""
 
     target_id: str
     status: str | None
@@ -78,7 +78,7 @@ class _View:
         """Not `/v1/targets`, which may show other people's events, whose changes never reach this view."""
         first: Page[Action] = await settled(self._client.actions(target_id=target_id, limit=_ACTIONS))
         page = first
-        while not (latest := next((a for a in page.items if a.status is not None), None)) and page.next_cursor:
+        while not (latest := _first_with_status(page.items)) and page.next_cursor:
             page = await settled(self._client.actions(target_id=target_id, limit=1000, cursor=page.next_cursor))
         return TargetState(target_id, latest.status if latest else None, latest, first.items)
 
@@ -135,6 +135,10 @@ class SyncedView(_View):
 
     def profile(self) -> Profile:
         return _finish(self._profile())
+
+
+def _first_with_status(actions: list[Action]) -> Action | None:
+    return next((action for action in actions if sets_status(action.action_type, action.status)), None)
 
 
 def _has_expired(profile: Profile) -> bool:

@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import NamedTuple, TypeVar, cast
 
 from lorelog_schemas.changes import FORGOTTEN, Change
+from lorelog_schemas.events import PERSONAL_TYPES
 from lorelog_schemas.hints import IDENTITY_TYPES
 
 T = TypeVar("T")
@@ -20,6 +21,11 @@ class Status(NamedTuple):
     timestamp: datetime
     event_id: str
     status: str
+
+
+def sets_status(action_type: str, status: str | None) -> bool:
+    """As in `/v1/targets`: a model may write a note that says "approved", and that approves nothing."""
+    return status is not None and action_type not in PERSONAL_TYPES
 
 
 class _Fetching:
@@ -61,9 +67,9 @@ class ViewCache:
             self._items.pop(("target", change.target_id), None)
             if change.type == FORGOTTEN or isinstance(self._items.get(key), _Fetching):
                 self._items.pop(key, None)
-            elif change.status is not None and key in self._items:
+            elif sets_status(change.type, change.status) and key in self._items:
                 # Only what was fetched can be brought up to date: alone, this change may be a late one.
-                known, new = self._items[key], Status(change.timestamp, change.event_id or "", change.status)
+                known, new = self._items[key], Status(change.timestamp, change.event_id or "", change.status or "")
                 self._items[key] = max(known, new) if isinstance(known, Status) else new
         return False
 

@@ -78,6 +78,18 @@ def test_a_late_event_does_not_pass_for_the_status_of_an_unfetched_target(tenant
     assert (pc.status("HT-1"), pc.status("HT-9")) == ("approved", None)
 
 
+def test_a_note_never_sets_the_status(tenant, open_view):
+    tenant.store(step("pending"))
+    cached = open_view(tenant.token())
+    assert cached.status("HT-1") == "pending"
+
+    tenant.token().write(step("approved", 2, action_type="note", text="I think it went through"))
+    eventually(lambda: cached.heard)
+
+    assert tenant.admin.get("/v1/targets", target_id="HT-1")["status"] == "pending"
+    assert (cached.status("HT-1"), open_view(tenant.token()).status("HT-1")) == ("pending", "pending")
+
+
 def test_the_profile_is_cached_until_any_change_and_its_cursor_resumes(tenant, open_view):
     tenant.store({})
     pc = open_view(tenant.token())
