@@ -183,3 +183,8 @@ def test_link_export_forget_and_erase(admin, li_na, tenant):
     assert admin.erase_tenant(confirm=tenant.name).kind == "tenant"
     with pytest.raises(Unauthenticated):
         list(li_na.export())
+
+
+def test_events_with_many_small_values_are_split_below_the_servers_limit(li_na):
+    outcomes = li_na.write([{"action_type": "survey", "metadata": {"answers": [1] * 100_000}}] * 11)
+    assert [outcome.status for outcome in outcomes] == ["stored"] * 11

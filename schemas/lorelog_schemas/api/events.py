@@ -8,6 +8,7 @@ from lorelog_schemas.api.wire import Request
 from lorelog_schemas.events import Id
 
 MAX_BATCH = 10_000
+MAX_VALUES = 1_000_000  # in a body, by `count_values`
 Status = Literal["accepted", "stored", "duplicate", "conflict", "rejected", "erased"]
 
 
@@ -41,3 +42,8 @@ class Fate(msgspec.Struct):
     status: Literal["stored", "rejected", "erased"]
     reason: str | None = None
     conflicts: int = 0
+
+
+def count_values(body: bytes) -> int:
+    """Its commas and opening brackets, which bound the JSON values in it without parsing."""
+    return sum(map(body.count, b",[{"))

@@ -9,7 +9,7 @@ from lorelog.errors import CallError, NotStored
 from lorelog.events import Events, completed
 from lorelog.exchange import JSON, Attempt, Caller, Steps
 from lorelog.transport import call
-from lorelog_schemas.api.events import Fate, Outcome, Written
+from lorelog_schemas.api.events import MAX_VALUES, Fate, Outcome, Written, count_values
 
 _BATCH_EVENTS = 2000
 _BATCH_BYTES = 8 << 20
@@ -144,12 +144,13 @@ def check_outcomes(outcomes: Sequence[Outcome]) -> None:
 
 def _bodies(records: Sequence[bytes]) -> Iterator[bytes]:
     batch: list[bytes] = []
-    size = 0
+    size = values = 0
     for record in records:
-        if batch and (len(batch) == _BATCH_EVENTS or size + len(record) > _BATCH_BYTES):
+        own = count_values(record) + 1
+        if batch and (len(batch) == _BATCH_EVENTS or size + len(record) > _BATCH_BYTES or values + own > MAX_VALUES):
             yield b"[%b]" % b",".join(batch)
-            batch, size = [], 0
+            batch, size, values = [], 0, 0
         batch.append(record)
-        size += len(record)
+        size, values = size + len(record), values + own
     if batch:
         yield b"[%b]" % b",".join(batch)

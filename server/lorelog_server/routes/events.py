@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 import msgspec
 
 from lorelog_schemas.api.actions import Filters
-from lorelog_schemas.api.events import MAX_BATCH, Fate, FateRequest, WriteRequest, Written
+from lorelog_schemas.api.events import MAX_BATCH, MAX_VALUES, Fate, FateRequest, WriteRequest, Written, count_values
 from lorelog_schemas.errors import Rejected
 from lorelog_schemas.events import Event
 from lorelog_schemas.jsontext import parse_json
@@ -25,7 +25,6 @@ from lorelog_sinks.postgres.ledger import find_entries
 from lorelog_sinks.privacy.forgetting import find_forgotten
 
 MAX_BODY = 16 * 1024 * 1024
-MAX_VALUES = 1_000_000
 
 
 @asynccontextmanager
@@ -51,7 +50,7 @@ async def _parse(body: bytes) -> object:
     if len(body) <= MAX_VALUES:
         return parse_json(body)
     # Millions of tiny values would take seconds, and twenty times the body's size in memory.
-    if sum(map(body.count, b",[{")) > MAX_VALUES:
+    if count_values(body) > MAX_VALUES:
         raise TooLarge(f"A body may have at most {MAX_VALUES:,} commas and opening brackets. Send smaller batches.")
     return await asyncio.to_thread(parse_json, body)
 
