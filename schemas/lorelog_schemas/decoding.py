@@ -129,13 +129,6 @@ class Origin(NamedTuple):
     action_type: str | None = None
 
 
-def origin_of(raw: bytes | None) -> Origin:
-    try:
-        return origin_in(parse_record(raw))
-    except Rejected:
-        return Origin()
-
-
 def origin_in(fields: dict[str, Any]) -> Origin:
     timestamp = None
     with suppress(Rejected):

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lorelog_schemas.decoding import decode, origin_of
+from lorelog_schemas.decoding import decode
 from lorelog_schemas.errors import Rejected
 from lorelog_schemas.events import Event, Tenant
 from lorelog_schemas.hashing import Hasher
@@ -125,7 +125,6 @@ def test_stored_hashes_never_change():
 @given(st.dictionaries(names, values, max_size=3))
 def test_an_event_is_rejected_or_storable_and_reads_back_the_same(fields):
     raw = json.dumps(BASE | fields).encode()
-    origin_of(raw)
     try:
         event, first = read(raw)
     except Rejected:
@@ -142,6 +141,5 @@ def test_damaged_bytes_are_rejected_or_read_and_never_raise_anything_else(data):
     )
     for place, byte in data.draw(st.lists(st.tuples(st.integers(0, len(raw) - 1), st.integers(0, 255)), max_size=3)):
         raw[place] = byte
-    assert origin_of(bytes(raw)).user_id != ""
     with suppress(Rejected):
         assert read(bytes(raw))[0].timestamp.tzinfo is UTC

@@ -26,6 +26,7 @@ from lorelog_server.services import Services
 from lorelog_sinks.indexes import Indexes
 from lorelog_sinks.postgres.filters import EVERYTHING, listed
 from lorelog_sinks.privacy import jobs
+from lorelog_sinks.privacy.eraser import Eraser
 from lorelog_sinks.privacy.erasure import begin_erasure
 from lorelog_sinks.privacy.export import export_person
 from lorelog_sinks.privacy.worker import PrivacyWorker
@@ -86,8 +87,8 @@ async def lifespan(services: Services) -> AsyncIterator[None]:
     settings, installation = services.settings, services.installation
     settings.section(ErasureSettings)  # A bad value shows at the start.
     async with Indexes(settings, installation) as indexes:
-        worker = PrivacyWorker(settings, services.database, installation, indexes, services.sender.send, services.guard)
-        async with in_background(services.keep(worker).run()):
+        eraser = Eraser(settings, services.database, installation, indexes, services.sender.send)
+        async with in_background(services.keep(PrivacyWorker(eraser, services.guard)).run()):
             yield
 
 

@@ -34,10 +34,6 @@ async def find_person(db: Connection, tenant: int, user_id: str) -> Person | Non
     return (await find_people(db, [(tenant, user_id)])).get((tenant, user_id))
 
 
-async def person_of_uid(db: Connection, tenant: int, uid: int) -> Person | None:
-    return next(iter(_group(await db.fetch(SQL["by_uid"], tenant, uid)).values()), None)
-
-
 async def create_people(db: Connection, names: Collection[Name]) -> dict[Name, Person]:
     """Like `find_people`, but gives each unknown id a UID."""
     if names:

@@ -4,11 +4,6 @@ from unnest($1::integer[], $2::text[]) wanted (tenant, external_id)
 join users named using (tenant, external_id)
 join users member on member.tenant = named.tenant and member.person = named.person;
 
--- name: by_uid
-select member.tenant, member.external_id, member.uid, member.person
-from users named join users member using (tenant, person)
-where named.tenant = $1 and named.uid = $2;
-
 -- name: create
 insert into users (tenant, external_id)
 select * from unnest($1::integer[], $2::text[]) order by 1, 2

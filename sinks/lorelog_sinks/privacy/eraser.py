@@ -38,10 +38,10 @@ class Eraser:
         indexes: Indexes,
         publish: journal.Publish,
     ) -> None:
-        self._settings = settings
-        self._database = database
-        self._installation = installation
-        self._indexes = indexes
+        self.settings = settings
+        self.database = database
+        self.installation = installation
+        self.indexes = indexes
         self._publish = publish
         self._steps: dict[Step, Callable[[Connection, Job], Awaitable[None]]] = {
             "rows": self._rows,
@@ -54,7 +54,7 @@ class Eraser:
 
     async def attempt(self, receipt_id: str, *, wait: bool = True) -> None:
         """Does all that can be done now. If another process is at it, waits for that one first, or else returns."""
-        async with self._database.session() as db:
+        async with self.database.session() as db:
             if (job := await jobs.open_job(db, receipt_id)) is None:
                 return
             # The positive keys of this lock stand for tenants.
@@ -66,13 +66,13 @@ class Eraser:
                 await self._work(db, job)
 
     async def attempt_unfinished(self) -> None:
-        async with self._database.writer() as db:
+        async with self.database.writer() as db:
             unfinished = await jobs.unfinished_jobs(db)
         for receipt_id in unfinished:
             await self.attempt(receipt_id)
 
     async def send_journal(self) -> None:
-        await journal.send_queued(self._database, self._publish, self._settings.journal_topic, self._installation.name)
+        await journal.send_queued(self.database, self._publish, self.settings.journal_topic, self.installation.name)
 
     async def _work(self, db: Connection, job: Job) -> None:
         """One store's outage delays no other. A failure of PostgreSQL ends the attempt, so rows always go first."""
@@ -92,21 +92,21 @@ class Eraser:
 
     async def _rows(self, db: Connection, job: Job) -> None:
         if job.kind == "tenant":
-            await purge.purge_tenant(db, self._installation.hasher, job)
+            await purge.purge_tenant(db, self.installation.hasher, job)
         elif job.kind == "person":
-            await purge.purge_users(db, self._installation.hasher, job, job.targets.uids)
+            await purge.purge_users(db, self.installation.hasher, job, job.targets.uids)
         else:
             await purge.purge_memories(db, job.tenant, job.targets.memories)
 
     async def _dead_letters(self, db: Connection, job: Job) -> None:
-        await purge_letters(db, self._installation.hasher, job)
+        await purge_letters(db, self.installation.hasher, job)
 
     async def _vectors(self, db: Connection, job: Job) -> None:
         if job.kind != "tenant" and not job.targets.uids:
             return
         async with _indexers_turn(db, job.tenant):
             for generation in await all_generations(db):
-                store = self._indexes.store(generation)
+                store = self.indexes.store(generation)
                 if generation.state == "retired":
                     await store.drop()
                 elif job.kind == "tenant":
@@ -118,7 +118,7 @@ class Eraser:
 
     async def _caches(self, _: Connection, job: Job) -> None:
         uids = None if job.kind == "tenant" else job.targets.uids
-        if uids != [] and not await drop_cached(self._settings, self._installation, job.tenant, uids):
+        if uids != [] and not await drop_cached(self.settings, self.installation, job.tenant, uids):
             raise Unavailable("Redis is not available.")
 
     async def _notifications(self, db: Connection, job: Job) -> None:
@@ -138,7 +138,7 @@ class Eraser:
         while not await jobs.changes_have_left(db, job):
             unsent = await outbox.oldest_unsent(db, 10_000)
             await WebhookFeed().enqueue(db, unsent)
-            await self._publish(self._settings.changes_topic, unsent.keys, unsent.values)
+            await self._publish(self.settings.changes_topic, unsent.keys, unsent.values)
             await outbox.mark_sent(db, unsent)
 
 

@@ -7,10 +7,7 @@ from contextlib import suppress
 from functools import partial
 
 from lorelog_schemas.errors import LorelogError
-from lorelog_schemas.settings import Settings
-from lorelog_sinks.indexes import Indexes
-from lorelog_sinks.postgres.database import Database, listen
-from lorelog_sinks.postgres.installation import Installation
+from lorelog_sinks.postgres.database import listen
 from lorelog_sinks.privacy import jobs, journal
 from lorelog_sinks.privacy.eraser import Eraser
 from lorelog_sinks.privacy.letters import screen_letters
@@ -25,20 +22,10 @@ _JOBS_AT_ONCE = 4  # Each has a connection of its own.
 
 
 class PrivacyWorker:
-    def __init__(
-        self,
-        settings: Settings,
-        database: Database,
-        installation: Installation,
-        indexes: Indexes,
-        publish: journal.Publish,
-        guard: Guard,
-    ) -> None:
-        self._settings = settings
-        self._database = database
-        self._hasher = installation.hasher
-        self._indexes = indexes
-        self._eraser = Eraser(settings, database, installation, indexes, publish)
+    def __init__(self, eraser: Eraser, guard: Guard) -> None:
+        self._eraser = eraser
+        self._database = eraser.database
+        self._hasher = eraser.installation.hasher
         self._guard = guard
         self._seats = asyncio.Semaphore(_JOBS_AT_ONCE)
         self._attempts: dict[str, asyncio.Task[None]] = {}
@@ -51,7 +38,7 @@ class PrivacyWorker:
             "the journal": (self._follow_journal, 1),
             "the journal's mark": (self._mark, 60),
             "recovery": (self._recover, 1),
-            "replacing the vectors": (partial(replace_stale_vectors, database, self._indexes), 2),
+            "replacing the vectors": (partial(replace_stale_vectors, database, self._eraser.indexes), 2),
             "screening dead letters": (partial(screen_letters, database, hasher), 1),
             "retention": (partial(expire_due, database, hasher), 5),
         }
@@ -101,7 +88,7 @@ class PrivacyWorker:
         async with self._database.transaction() as db:
             marked = await journal.mark_if_due(db)
         if marked:
-            await catch_up(self._settings)  # Moves the position on, and notices a topic that was created anew.
+            await catch_up(self._eraser.settings)  # Moves the position on, and notices a topic that was created anew.
 
     async def _recover(self) -> None:
         await welcome_all(self._database, self._hasher)
