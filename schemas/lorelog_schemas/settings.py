@@ -78,8 +78,8 @@ class Settings(Section, frozen=True, kw_only=True):
         """Reads the process's environment unless given another."""
         given = os.environ if environment is None else environment
         home = Path(given.get("LORELOG_HOME") or _folder(given, "/var/lib", "XDG_STATE_HOME", ".local/state"))
-        cache = Path(given.get("LORELOG_CACHE") or _folder(given, "/var/cache", "XDG_CACHE_HOME", ".cache"))
         variables = read_env_file(home / "env") | {name: given[name] for name in given if name.startswith(PREFIX)}
+        cache = Path(variables.get("LORELOG_CACHE") or _folder(given, "/var/cache", "XDG_CACHE_HOME", ".cache"))
         parsed = _parse(cls, variables, skip={"home", "cache", "variables"})
         return msgspec.structs.replace(parsed, home=home.absolute(), cache=cache.absolute(), variables=variables)
 

@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shlex
 import signal
 import subprocess
 import sys
@@ -12,8 +14,9 @@ import psutil
 import pytest
 
 from lorelog_cli.launcher.home import HOST
-from lorelog_schemas.settings import PREFIX, read_env_file
+from lorelog_schemas.settings import PREFIX, Settings, read_env_file
 from tests.launcher.watching import alive, eventually, family, python
+from tests.support.deployment import ROOT
 from tests.support.servers import CACHE
 
 
@@ -61,14 +64,33 @@ def printed_steps(output):
     return [step for step in steps.splitlines() if " search " not in step]
 
 
+def blocks(page, language):
+    return "".join(re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S))
+
+
+def follow_the_manual(terminal):
+    """The quick start and then the README's example, as they are written."""
+    script = blocks("docs/quickstart.md", "sh").replace(".venv", shlex.quote(sys.prefix))
+    script += f"LORELOG_API_KEY=$ADMIN_KEY python -c {shlex.quote(blocks('README.md', 'python'))}"
+    done = subprocess.run(["bash", "-ec", script], env=terminal.env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    for promised in re.findall(r"^# (.+)", script, re.M):
+        assert promised in done.stdout
+    assert "\n批准了机房交换机的采购\n128000\n" in done.stdout
+
+
 @pytest.mark.timeout(1200)  # it may have to export the model
 def test_up_runs_the_printed_steps_recovers_and_keeps_its_data(tmp_path):
     terminal = Terminal(tmp_path)
     env_file = terminal.home / "env"
     foreign = {"LORELOG_DATABASE_URL": f"postgresql://nobody@{HOST}:1/other", "PGSSLMODE": "require"}
+    (sources := tmp_path / "sources.toml").write_text("[topics.erp-events]")
+    own = {"LORELOG_EVENTS_TOPIC": "mine", "LORELOG_SOURCES_FILE": os.path.relpath(sources)}
 
-    with terminal.up("--vectors", "pgvector", "--ingest-workers", "2", LORELOG_EVENTS_TOPIC="mine", **foreign) as up:
+    with terminal.up("--vectors", "pgvector", "--ingest-workers", "2", **own, **foreign) as up:
         variables = read_env_file(env_file)
+        assert Settings.load({"LORELOG_HOME": str(terminal.home)}).cache == CACHE
+        assert terminal.lorelog("offsets", "show", "--topic", "erp-events").returncode == 0
         assert env_file.stat().st_mode & 0o777 == 0o600
         assert (variables["LORELOG_VECTOR_STORE"], variables["LORELOG_EVENTS_TOPIC"]) == ("pgvector", "mine")
         assert all(is_ready(url) for name, url in variables.items() if name.endswith("_METRICS_URL"))
@@ -109,5 +131,6 @@ def test_up_runs_the_printed_steps_recovers_and_keeps_its_data(tmp_path):
         assert terminal.stored() == 1
         assert terminal.lorelog("reindex").returncode == 0
         eventually(lambda: is_ready(variables["LORELOG_INDEX_METRICS_URL"]))
+        follow_the_manual(terminal)
         up.send_signal(signal.SIGINT)
         assert up.wait(120) == 0

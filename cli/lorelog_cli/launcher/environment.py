@@ -1,6 +1,7 @@
 """Which of the caller's variables reach the roles of a local stack, and which go into its env file."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
 from lorelog_cli.launcher.home import HOST
 from lorelog_schemas.settings import PREFIX
@@ -18,15 +19,19 @@ CONNECTION = _names(
     "WEAVIATE_API_KEY WEAVIATE_REPLICATION OPA_URL REDIS_URL API_URL"
 )
 # Commands in other terminals have to agree with the roles on these.
-INSTALLATION = _names("KAFKA_GROUP EVENTS_TOPIC CHANGES_TOPIC JOURNAL_TOPIC EMBEDDING_MODEL EMBED_ACTION_TYPES")
+INSTALLATION = _names(
+    "CACHE KAFKA_GROUP EVENTS_TOPIC CHANGES_TOPIC JOURNAL_TOPIC SOURCES_FILE EMBEDDING_MODEL EMBED_ACTION_TYPES"
+)
+_PATHS = _names("CACHE SOURCES_FILE")
 
 
 def tuning(variables: Mapping[str, str]) -> dict[str, str]:
     """The caller's settings, without those that point at other servers."""
     kept = {name: value for name, value in variables.items() if name not in CONNECTION}
+    # A relative path means nothing in another terminal.
     if model := kept.get("LORELOG_EMBEDDING_MODEL"):
-        kept["LORELOG_EMBEDDING_MODEL"] = canonical_name(model)  # a relative folder means nothing elsewhere
-    return kept
+        kept["LORELOG_EMBEDDING_MODEL"] = canonical_name(model)
+    return kept | {name: str(Path(kept[name]).absolute()) for name in _PATHS if kept.get(name)}
 
 
 def inherited(environment: Mapping[str, str]) -> dict[str, str]:
