@@ -2,12 +2,15 @@
 
 import atexit
 import gc
+import io
 import sys
 
 from lorelog_schemas.errors import LorelogError
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A memory may hold what the terminal's encoding lacks.
     # Importing makes many objects and little garbage, and the end of the process frees everything anyway.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)

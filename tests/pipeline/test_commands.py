@@ -113,3 +113,12 @@ def test_output_is_whole_although_the_command_is_suspended_while_it_prints():
         os.waitpid(command.pid, os.WUNTRACED)
         command.send_signal(signal.SIGCONT)
         assert len(start + command.stdout.read()) == 3_000_003
+
+
+def test_send_says_that_a_file_is_empty_and_prints_chinese_on_an_ascii_terminal(deploy, monkeypatch):
+    running = deploy(vectors=False)
+    command = "send", "-", "--tenant", running.tenant(), "--dry-run"
+    assert "no rows" in running.cli(*command, stdin="user_id,action_type,timestamp\n").stderr
+
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    assert "\\u674e" in running.cli(*command, stdin="user_id,action_type,timestamp\n李,a,2026-03-18\n").stdout

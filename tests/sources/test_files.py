@@ -156,3 +156,7 @@ def test_a_table_can_hold_preferences():
     header = "user_id,action_type,timestamp,category,value,accepted,metadata.confidence\n"
     [event], _ = load(header + "li,preference_signal,2026-03-18,format,excel,TRUE,0.5\n")
     assert event.metadata == {"category": "format", "value": "excel", "accepted": True, "confidence": Decimal("0.5")}
+
+
+def test_an_array_is_read_even_if_the_name_says_json_lines():
+    assert (format_of("a.jsonl", ' [\n{"a": 1}\n]'), format_of("a.jsonl", 'bad\n{"a": 1}')) == ("json", "jsonl")

@@ -98,6 +98,8 @@ def send(
     except LorelogError as error:
         done = f" {report.sent:,} events were sent before this; sending them again is safe." if report.sent else ""
         raise Halt(plain(f"{error}{done}")) from None
+    if not (report.valid or report.rejected or report.skipped):
+        note("The file has no rows.")
     report.print(as_json, dry_run)
     raise typer.Exit(1 if report.rejected else 0)
 

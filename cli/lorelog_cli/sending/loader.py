@@ -32,9 +32,9 @@ class Batch(NamedTuple):
 
 
 def format_of(name: str, head: str) -> Format:
-    if known := _SUFFIXES.get(PurePath(name.lower().removesuffix(".gz")).suffix):
-        return known
     first, _, rest = head.lstrip().partition("\n")
+    if known := _SUFFIXES.get(PurePath(name.lower().removesuffix(".gz")).suffix):
+        return "json" if known == "jsonl" and first.startswith("[") else known
     if first.startswith("{"):
         return "jsonl" if first.rstrip().endswith("}") or rest.startswith("{") else "json"
     return "json" if first.startswith("[") or name.lower().endswith((".json", ".json.gz")) else "csv"
