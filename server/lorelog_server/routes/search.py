@@ -1,7 +1,8 @@
 """Searching a person's memory."""
 
+import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 from lorelog_schemas.api.search import SearchRequest, SearchResult
 from lorelog_server.access.caller import Caller
@@ -10,6 +11,8 @@ from lorelog_server.background import in_background
 from lorelog_server.http.route import Route
 from lorelog_server.search.engine import Searcher
 from lorelog_server.services import Services
+
+_MODEL_SECONDS = 5  # A first download and export take minutes, and other calls must not wait for that.
 
 
 async def search(services: Services, caller: Caller, request: SearchRequest) -> SearchResult:
@@ -27,6 +30,9 @@ async def search(services: Services, caller: Caller, request: SearchRequest) -> 
 async def lifespan(services: Services) -> AsyncIterator[None]:
     async with Searcher(services.settings, services.database, services.installation) as searcher:
         async with in_background(services.keep(searcher).maintain()):
+            # Loading the tokenizer stops the whole process for most of a second, so it goes before the first request.
+            with suppress(TimeoutError):
+                await asyncio.wait_for(searcher.prepared.wait(), _MODEL_SECONDS)
             yield
 
 

@@ -47,6 +47,7 @@ class Searcher:
         self._shelves = Shelves(database, self._options.search_cache_megabytes << 20)
         self._reranking = asyncio.Semaphore(_RERANKS_AT_ONCE)
         self._quiet_until = 0.0
+        self.prepared = asyncio.Event()  # `maintain` has loaded the model, or has failed to
 
     async def __aenter__(self) -> Self:
         return self
@@ -62,6 +63,7 @@ class Searcher:
             await self._models.of(generation)
         except (Unavailable, Halt) as error:
             self._complain(error)
+        self.prepared.set()
         while True:
             await asyncio.sleep(_TIDY_SECONDS)
             self._shelves.drop_idle(time.monotonic())
