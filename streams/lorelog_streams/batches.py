@@ -221,8 +221,8 @@ class _Thread(driver.AIOKafkaConsumerThread):  # type: ignore[misc]
             self.seeks[tp] += 1
 
     async def publish(self, checkpoints: dict[Partition, int]) -> bool:
-        # Kafka would answer after the join, and refuse the old generation. aiokafka would then join as a new member,
-        # and the next join, which waits for the old one, would meet further commits.
+        # Kafka would answer after the join, and refuse the old generation. aiokafka would then forget its membership
+        # and start another rebalance, which further commits could meet.
         if self._consumer._subscription.reassignment_in_progress:
             return False
         with suppress(KafkaError, TimeoutError):

@@ -85,7 +85,7 @@ def test_workers_join_freeze_and_die_and_partitions_are_added_under_load(deploy)
     assert first.stop() == 0
 
 
-def test_a_worker_that_publishes_checkpoints_through_a_long_rebalance_stays_a_member(deploy):
+def test_publishing_checkpoints_through_a_long_rebalance_does_not_start_another(deploy):
     running = deploy(vectors=False, checkpoint_interval=0.2)
     name = running.settings.kafka_group
 
@@ -105,6 +105,7 @@ def test_a_worker_that_publishes_checkpoints_through_a_long_rebalance_stays_a_me
         eventually(lambda: members(1), pause=0.2)
         stores_more(staying)
     assert members(1) < before
+    assert "will rejoin" not in staying.log
 
 
 @pytest.mark.parametrize("task", ["_coordinator._coordination_task", "_fetcher._fetch_task", "_client._sync_task"])
