@@ -20,23 +20,38 @@ from lorelog_sinks.postgres.generations import Generation, State
 from lorelog_sinks.postgres.locks import Lock, try_lock
 from lorelog_sinks.vectors.interface import Key, Vectors
 
-_TENANTS_AT_ONCE = 8  # Most of a small tenant's turn is spent waiting for the store.
+_SMALL_AT_ONCE = 8  # Most of a small turn is spent waiting for the store.
+_BACKLOGS_AT_ONCE = 4
 _BATCHES_A_TURN = 4  # A backlog pays for that wait less often, and still lets others have their turn.
 _CHUNK = 500  # texts that are embedded while the store takes the previous ones
 _CHARACTERS_A_TURN = 16 << 20  # Very long texts end a turn early, so that memory stays bounded.
 
 
+class _Lane:
+    """Tenants get a seat in the order in which they ask, and one of them at a time may queue for the encoder."""
+
+    def __init__(self, seats: int, turn_size: int) -> None:
+        self.seats = asyncio.Semaphore(seats)
+        self.front = asyncio.Lock()
+        self.turn_size = turn_size
+
+
 class Indexer:
-    """Tenants take turns, so that one's backfill cannot starve another. Any number of processes may share the work."""
+    """Any number of processes may share the work.
+
+    Tenants with a full batch take turns in one lane, and the others in a second. The lanes use the encoder
+    alternately, so a few new texts wait for one chunk however many backfills there are, and cannot starve those either.
+    """
 
     def __init__(
         self, settings: Settings, database: Database, indexes: Indexes, progress: Callable[[int], None] = lambda _: None
     ) -> None:
-        self._turn_size = settings.index_batch_size * _BATCHES_A_TURN
+        self._batch = settings.index_batch_size
         self._database = database
         self._indexes = indexes
         self._progress = progress
-        self._seats = asyncio.Semaphore(_TENANTS_AT_ONCE)
+        self._small = _Lane(_SMALL_AT_ONCE, self._batch)
+        self._backlogs = _Lane(_BACKLOGS_AT_ONCE, self._batch * _BATCHES_A_TURN)
         self._encoding = asyncio.Lock()
 
     async def drain(self, state: State = "active") -> int:
@@ -44,39 +59,41 @@ class Indexer:
         async with self._database.writer() as db:
             now = await queue.database_time(db)
         embedded = 0
-        while (count := await self.round(state, now)) is not None:
+        while (count := await self._round(state, now)) is not None:
             embedded += count
             if not count:
                 await asyncio.sleep(0.1)  # Another process has the turn.
         return embedded
 
-    async def round(self, state: State, queued_by: datetime, full: int | None = None) -> int | None:
+    async def _round(self, state: State, queued_by: datetime) -> int | None:
         """One turn for each tenant that is due, or None if none is. One tenant's failure does not stop the others."""
         async with self._database.writer() as db:
-            tenants = await queue.due_tenants(db, state, queued_by, full)
+            tenants = await queue.due_tenants(db, state, queued_by, self._batch)
         if not tenants:
             return None
-        results = await asyncio.gather(*(self._turn(state, tenant) for tenant in tenants), return_exceptions=True)
+        results = await asyncio.gather(*(self.turn(state, due) for due in tenants), return_exceptions=True)
         failures = [result for result in results if isinstance(result, BaseException)]
         if failures:
             raise min(failures, key=lambda failure: isinstance(failure, Unavailable))
         return sum(result for result in results if isinstance(result, int))
 
-    async def _turn(self, state: State, tenant: int) -> int:
+    async def turn(self, state: State, due: queue.Due) -> int:
+        """Waits in line, embeds the tenant's oldest work, and returns how much: 0 if another process is at it."""
+        tenant, lane = due.tenant, self._backlogs if due.full else self._small
         # A session lock and no transaction: a long one would keep PostgreSQL from pruning what ingest updates.
-        async with self._seats, self._database.session() as db:
+        async with lane.seats, self._database.session() as db:
             if not await try_lock(db, Lock.VECTORS, tenant):
                 return 0
             generation = await require_generation(db, state)
-            work = await queue.oldest_work(db, state, tenant, self._turn_size)
+            work = await queue.oldest_work(db, state, tenant, lane.turn_size)
             with metrics.INDEX_SECONDS.time():
-                entries, taken = await self._write(db, generation, tenant, work)
+                entries, taken = await self._write(db, lane, generation, tenant, work)
             await queue.mark_done(db, generation, tenant, work[:taken], entries)
         metrics.EMBEDDINGS.inc(len(entries))
         return len(entries)
 
     async def _write(
-        self, db: Connection, generation: Generation, tenant: int, work: Sequence[queue.Work]
+        self, db: Connection, lane: _Lane, generation: Generation, tenant: int, work: Sequence[queue.Work]
     ) -> tuple[dict[Key, Entry], int]:
         """Stores the vectors. Returns the keyword entries, and how much of the work they cover."""
         store, encoder = self._indexes.store(generation), await self._indexes.encoder(generation)
@@ -93,7 +110,7 @@ class Indexer:
                 texts = list(map(embedded_text, events.values()))
                 held += sum(map(len, texts))
                 vectors, entered = await asyncio.gather(
-                    self._embed(encoder, texts, known), asyncio.to_thread(_make_entries, events)
+                    self._embed(lane, encoder, texts, known), asyncio.to_thread(_make_entries, events)
                 )
                 entries |= entered
                 if writing:
@@ -108,9 +125,9 @@ class Indexer:
             await store.settle(tenant)
         return entries, taken
 
-    async def _embed(self, encoder: Encoder, texts: list[str], known: dict[str, Vectors]) -> Vectors:
+    async def _embed(self, lane: _Lane, encoder: Encoder, texts: list[str], known: dict[str, Vectors]) -> Vectors:
         if new := list(dict.fromkeys(text for text in texts if text not in known)):
-            async with self._encoding:
+            async with lane.front, self._encoding:
                 known.update(zip(new, await asyncio.to_thread(encoder.encode, new), strict=True))
         return np.stack([known[text] for text in texts])
 

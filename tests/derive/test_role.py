@@ -122,6 +122,19 @@ def test_a_request_holds_a_batch_of_one_user_in_one_scope(tenant, model):
         assert len({line.partition(": ")[2] for line in request["messages"][-1]["content"].split("\n")[1:-1]}) == 1
 
 
+def test_a_backfill_of_messages_takes_turns_with_another_tenant(tenant, model):
+    made, quiet, go_on = tenant.api.deployment, tenant.api.tenant(), threading.Event()
+    model.faults = [lambda texts: go_on.wait(30) and (200, completion(json.dumps(findings(texts))))] * 1000
+    tenant.store(*(message(f"old news {number}") | {"user_id": f"u{number}"} for number in range(120)))
+    eventually(lambda: made.value("select count(*) from extractions where state = 'waiting'") == 120)
+    quiet.store(message("I prefer Excel"))
+    eventually(lambda: made.rows("select from extractions join tenants on id = tenant where name = $1", quiet.name))
+    asked = len(model.texts)
+    go_on.set()
+    settle(tenant)
+    assert model.texts.index("I prefer Excel") - asked < 40
+
+
 def test_only_the_users_own_new_words_are_asked_about(tenant, model):
     tenant.store(signal("Excel", True, 0))
     before = tenant.admin.get("/v1/preferences", user_id="li_na")

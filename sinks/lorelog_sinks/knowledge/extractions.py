@@ -11,6 +11,7 @@ from lorelog_schemas.knowledge.settings import ExtractionSettings
 from lorelog_sinks.knowledge.threads import decode_belief
 from lorelog_sinks.knowledge.work import Crew, Job, spans_within, take_turn
 from lorelog_sinks.postgres.database import Connection, Database
+from lorelog_sinks.postgres.queues import by_index
 from lorelog_sinks.postgres.statements import load_statements
 
 SQL = load_statements(__file__)
@@ -61,9 +62,11 @@ async def queue_messages(database: Database, tenant: Tenant, after: int) -> int 
     return next((span.uid - 1 for span in spans if span.actions < 0), spans[-1].uid)
 
 
-async def lease(db: Connection, options: ExtractionSettings) -> list[Message]:
-    """No other worker gets these until the endpoint's time is up."""
-    rows = await db.fetch(SQL["lease"], options.extraction_batch_size, options.extraction_timeout + _SPARE_SECONDS)
+async def lease(db: Connection, options: ExtractionSettings, after: int) -> list[Message]:
+    """Of the next tenant after `after` that has any. No other worker gets these until the endpoint's time is up."""
+    seconds = options.extraction_timeout + _SPARE_SECONDS
+    async with by_index(db):
+        rows = await db.fetch(SQL["lease"], options.extraction_batch_size, seconds, after)
     return sorted(Message(*row) for row in rows)
 
 

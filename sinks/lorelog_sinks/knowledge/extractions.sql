@@ -29,18 +29,23 @@ set extraction_seq = excluded.extraction_seq, extraction_actions = excluded.extr
 
 -- name: lease
 -- One user's messages in one scope, so that no reply can mix them with others. After two failures each goes alone.
+-- They are of the next tenant after $3 that has any, beginning again after the last.
 with first as (
-    select tenant, uid, seq, scope, attempts from extractions
-    where state = 'waiting' and due_at <= now() order by due_at limit 1 for update skip locked
+    select oldest.*
+    from ((select id from tenants where id > $3 order by id) union all (select id from tenants where id <= $3 order by id)) turn,
+         lateral (select tenant, uid, seq, scope, attempts from extractions
+                  where state = 'waiting' and tenant = turn.id and due_at <= now()
+                  order by due_at limit 1 for update skip locked) oldest
+    limit 1
 ), batch as (
     select next.* from first,
-         lateral (select tenant, uid, seq from extractions
+         lateral (select ctid as place from extractions
                   where tenant = first.tenant and uid = first.uid and seq between first.seq and first.seq + 1000
                     and scope = first.scope and state || '' = 'waiting' and due_at <= now() and attempts = first.attempts
                   order by seq limit case when first.attempts < 2 then $1 else 1 end for update skip locked) next
 )
 update extractions set due_at = now() + $2 * interval '1 second'
-from batch where (extractions.tenant, extractions.uid, extractions.seq) = (batch.tenant, batch.uid, batch.seq)
+where ctid = any(array(select place from batch))
 returning extractions.tenant, extractions.uid, extractions.seq, scope,
     (select text from user_actions action
      where (action.tenant, action.uid, action.seq, action.occurred_at)

@@ -1,11 +1,14 @@
 """Working off the queue of preferences and facts."""
 
+from operator import itemgetter
+
 from lorelog_schemas.events import Tenant
 from lorelog_schemas.knowledge.settings import KnowledgeSettings
 from lorelog_sinks.knowledge.sources import Work, claims_of
 from lorelog_sinks.knowledge.threads import fold_in, save_threads
 from lorelog_sinks.knowledge.work import Crew, Job, take_turn
 from lorelog_sinks.postgres.database import Database
+from lorelog_sinks.postgres.queues import by_index
 from lorelog_sinks.postgres.statements import load_statements
 from lorelog_sinks.postgres.tenants import to_tenant
 
@@ -15,8 +18,9 @@ _BATCH_BYTES = 4 << 20
 
 
 async def tenants_with_work(database: Database) -> list[Tenant]:
-    async with database.writer() as db:
-        return [to_tenant(row) for row in await db.fetch(SQL["tenants"])]
+    """The longest wait comes first."""
+    async with database.writer() as db, by_index(db):
+        return [to_tenant(row) for row in sorted(await db.fetch(SQL["tenants"]), key=itemgetter("queued_at"))]
 
 
 async def fold_batch(database: Database, tenant: Tenant, rules: KnowledgeSettings, size: int = _BATCH) -> int:
@@ -24,7 +28,9 @@ async def fold_batch(database: Database, tenant: Tenant, rules: KnowledgeSetting
     async with database.transaction() as db:
         if not await take_turn(db, Job.FOLD, tenant):
             return 0
+        await db.execute("set local enable_sort = off")  # or, analysed while empty, the whole queue is sorted
         rows = await db.fetch(SQL["oldest"], tenant.id, size)
+        await db.execute("set local enable_sort to default")
         if not (work := [Work(*row[1:]) for row in rows]):
             return 0
         crew = await Crew.gather(db, tenant, {item.uid for item in work})

@@ -1,7 +1,6 @@
 -- name: tenants
-select id, name, timezone, currency
-from tenants, lateral (select queued_at from pending where stage = 'derive' and tenant = tenants.id order by queued_at limit 1) oldest
-order by queued_at;
+select id, name, timezone, currency, queued_at
+from tenants, lateral (select queued_at from pending where stage = 'derive' and tenant = tenants.id order by queued_at limit 1) oldest;
 
 -- name: oldest
 select ctid, uid, seq, occurred_at from pending where stage = 'derive' and tenant = $1 order by queued_at limit $2;

@@ -1,8 +1,9 @@
 """The memories that wait for their vector and their keywords."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from decimal import Decimal
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import msgspec
@@ -11,6 +12,7 @@ from lorelog_schemas.entries import Entry
 from lorelog_schemas.events import Event
 from lorelog_sinks.postgres.database import Connection
 from lorelog_sinks.postgres.generations import Generation, State
+from lorelog_sinks.postgres.queues import by_index
 from lorelog_sinks.postgres.statements import load_statements
 from lorelog_sinks.vectors.interface import Key
 
@@ -27,18 +29,28 @@ class Work(NamedTuple):
     occurred_at: datetime
 
 
+class Due(NamedTuple):
+    tenant: int
+    full: bool  # whether a whole batch waits
+
+
 async def database_time(db: Connection) -> datetime:
     now: datetime = await db.fetchval(SQL["now"])
     return now
 
 
-async def due_tenants(db: Connection, state: State, queued_by: datetime, full: int | None = None) -> list[int]:
-    """Those with work as old as that, or with a full batch. Who has waited longest comes first."""
-    return [row[0] for row in await db.fetch(SQL["due"], STAGES[state], queued_by, full or 1, full is not None)]
+async def due_tenants(
+    db: Connection, state: State, queued_by: datetime, batch: int, *, or_full: bool = False, but: Collection[int] = ()
+) -> list[Due]:
+    """Those with work as old as that and, with `or_full`, those with a full batch. The longest wait comes first."""
+    async with by_index(db):
+        rows = await db.fetch(SQL["due"], STAGES[state], queued_by, batch, or_full, list(but))
+    return [Due(tenant, full) for tenant, full, _ in sorted(rows, key=itemgetter("oldest"))]
 
 
 async def oldest_work(db: Connection, state: State, tenant: int, limit: int) -> list[Work]:
-    return [Work(*row) for row in await db.fetch(SQL["oldest"], STAGES[state], tenant, limit)]
+    async with by_index(db):
+        return [Work(*row) for row in await db.fetch(SQL["oldest"], STAGES[state], tenant, limit)]
 
 
 async def load_events(db: Connection, tenant: int, work: Sequence[Work]) -> tuple[dict[Key, Event], int]:
@@ -63,7 +75,7 @@ async def mark_done(
     rows = [(*key, *entries.get(key, (None, None))) for key in keys]
     for start in range(0, len(rows), _ROWS_AT_ONCE):  # Ingest waits for these people meanwhile.
         uids, *columns = zip(*rows[start : start + _ROWS_AT_ONCE], strict=True)
-        async with db.transaction():
+        async with by_index(db):
             if await db.fetchval(SQL["hold_state"], generation.number) != generation.state:
                 return
             await db.execute(SQL["hold_people"], tenant, list(set(uids)))

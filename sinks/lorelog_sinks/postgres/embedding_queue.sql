@@ -2,13 +2,12 @@
 select now();
 
 -- name: due
-select tenants.id
+select tenants.id, size >= $3, oldest
 from tenants,
      lateral (select count(*) as size, min(queued_at) as oldest
               from (select queued_at from pending where stage = $1 and tenant = tenants.id order by queued_at limit $3) head
              ) queue
-where oldest <= $2 or size >= $3 and $4
-order by oldest;
+where tenants.id <> all($5::integer[]) and (oldest <= $2 or size >= $3 and $4);
 
 -- name: oldest
 select uid, seq, occurred_at from pending where stage = $1 and tenant = $2 order by queued_at limit $3;
@@ -39,9 +38,14 @@ select state from vector_indexes where generation = $1 for share;
 
 -- name: done
 -- While another index is being built, it must get these rows too.
+-- Asking for an order finds each row by its key, and not among all that the tenant has queued.
 with done as (
-    delete from pending using unnest($3::bigint[], $4::bigint[], $5::bytea[], $6::bytea[]) work (uid, seq, facts, terms)
-    where stage = $1 and tenant = $2 and pending.uid = work.uid and pending.seq = work.seq
+    delete from pending
+    using unnest($3::bigint[], $4::bigint[], $5::bytea[], $6::bytea[]) work (uid, seq, facts, terms),
+          lateral (select ctid as place from pending
+                   where tenant = $2 and uid = work.uid and stage = $1 and seq between work.seq and work.seq
+                   order by seq limit 1) found
+    where pending.ctid = found.place
     returning pending.*, work.facts, work.terms
 ), entered as (
     insert into search_terms (tenant, uid, seq, facts, terms)

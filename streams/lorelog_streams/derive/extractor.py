@@ -18,19 +18,22 @@ _POLL_SECONDS = 1
 
 
 class Extractor:
-    """`step` may run several times at once. No connection is held while the model works."""
+    """Tenants take turns. `step` may run several times at once. No connection is held while the model works."""
 
     def __init__(self, database: Database, endpoint: Endpoint, options: ExtractionSettings) -> None:
         self._database, self._endpoint, self._options = database, endpoint, options
         self._quiet_until = 0.0
+        self._served = 0  # the tenant of the last lease
 
     async def step(self) -> None:
         await asyncio.sleep(max(self._quiet_until - time.monotonic(), 0))
         async with self._database.writer() as db:
-            messages = await extractions.lease(db, self._options)
+            messages = await extractions.lease(db, self._options, self._served)
         if not messages:
             await asyncio.sleep(_POLL_SECONDS)
-        elif texts := await self._worth_asking(messages):
+            return
+        self._served = messages[0].tenant
+        if texts := await self._worth_asking(messages):
             await self._ask(texts)
 
     async def _worth_asking(self, messages: list[Message]) -> dict[Message, str]:
