@@ -15,6 +15,7 @@ from lorelog_schemas.jsontext import encode_json, scrub
 from lorelog_schemas.rules import MAX_AHEAD, normalize
 from lorelog_server.access.caller import Caller
 from lorelog_server.access.grants import Grant, decide
+from lorelog_server.access.reserved import barred_prefixes
 from lorelog_server.commits import Commits
 from lorelog_server.errors import Forbidden, TooLarge
 from lorelog_server.services import Services
@@ -36,7 +37,7 @@ async def write_events(services: Services, caller: Caller, events: Sequence[Any]
     if len(events) > MAX_BATCH:
         raise TooLarge(f"A batch may have at most {MAX_BATCH:,} events, and this has {len(events):,}.")
     grant = await decide(services, caller, "write")
-    outcomes, allowed, refused = await _sort(grant, events)
+    outcomes, allowed, refused = await _sort(grant, await barred_prefixes(services, grant), events)
     await _audit(services, grant, [checked.event for checked in allowed], refused)
     if allowed:
         await _publish(services, grant, allowed, wait)
@@ -45,13 +46,15 @@ async def write_events(services: Services, caller: Caller, events: Sequence[Any]
     return outcomes
 
 
-async def _sort(grant: Grant, events: Sequence[Any]) -> tuple[list[Outcome], list[_Checked], list[Event]]:
+async def _sort(
+    grant: Grant, barred: tuple[str, ...], events: Sequence[Any]
+) -> tuple[list[Outcome], list[_Checked], list[Event]]:
     outcomes, allowed, refused = [], [], []
     latest = datetime.now(UTC) + MAX_AHEAD
     for number, fields in enumerate(events, 1):
         try:
             event = to_event(_completed(grant, fields))
-            if reason := _objection(grant, event):
+            if reason := _objection(grant, barred, event):
                 refused.append(event)
                 raise Forbidden(reason)
             normalize(event, grant.tenant, latest)
@@ -71,7 +74,7 @@ def _completed(grant: Grant, fields: Any) -> Any:
     return fields | {name: value for name, value in known if fields.get(name) is None}
 
 
-def _objection(grant: Grant, event: Event) -> str | None:
+def _objection(grant: Grant, barred: tuple[str, ...], event: Event) -> str | None:
     if event.tenant_id != grant.tenant.name:
         return "`tenant_id` is not the credential's tenant"
     own = event.user_id == grant.user_id or (grant.person is not None and event.user_id in grant.person.uids)
@@ -81,6 +84,8 @@ def _objection(grant: Grant, event: Event) -> str | None:
         return f"this credential may not write in the `scope` `{event.scope}`"
     if not view.allows(event.scope, event.action_type):
         return f"this credential may not write the `action_type` `{event.action_type}`"
+    if event.event_id.startswith(barred):  # Whether or not the id is taken, so that the answer tells nothing.
+        return "`event_id` begins with a prefix that the tenant has reserved for its producers"
     return None
 
 

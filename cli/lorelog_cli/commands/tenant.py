@@ -2,6 +2,7 @@ from typing import Annotated
 
 import typer
 
+from lorelog_cli.erasing import exact_id
 from lorelog_cli.output import AsJson, show, show_items
 from lorelog_cli.running import with_database
 from lorelog_schemas.events import Tenant
@@ -9,9 +10,10 @@ from lorelog_schemas.settings import Settings
 from lorelog_sinks.postgres.audit import record_operator
 from lorelog_sinks.postgres.database import Database
 from lorelog_sinks.postgres.keys import create_key
-from lorelog_sinks.postgres.tenants import all_tenants, create_tenant
+from lorelog_sinks.postgres.reserved_ids import change_prefixes, reserved_prefixes
+from lorelog_sinks.postgres.tenants import all_tenants, create_tenant, require_tenant
 
-app = typer.Typer(help="Create and list tenants.")
+app = typer.Typer(help="Create and list tenants, and reserve their event ids.")
 
 
 @app.command()
@@ -42,6 +44,28 @@ def list_tenants(as_json: AsJson = False) -> None:
             return await all_tenants(db)
 
     show_items([_fields(tenant) for tenant in with_database(work)], as_json)
+
+
+@app.command()
+def reserve(
+    name: Annotated[str, typer.Argument(help="The tenant.")],
+    prefix: Annotated[list[str] | None, typer.Option(help="Such as approval-. May be repeated.")] = None,
+    release: Annotated[list[str] | None, typer.Option(help="A prefix to give up. May be repeated.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Keep event ids with these beginnings from users and agents, and print all that are reserved."""
+    for text in *(prefix or ()), *(release or ()):
+        exact_id(text)
+
+    async def work(_: Settings, database: Database) -> tuple[str, ...]:
+        async with database.transaction() as db:
+            tenant = await require_tenant(db, name)
+            if prefix or release:
+                await change_prefixes(db, tenant, prefix or [], release or [])
+                await record_operator(db, tenant, "reserve_ids")
+            return await reserved_prefixes(db, tenant)
+
+    show({"tenant_id": name, "reserved_prefixes": list(with_database(work))}, as_json)
 
 
 def _fields(tenant: Tenant) -> dict[str, str | None]:

@@ -13,6 +13,7 @@ from lorelog_schemas.events import Event
 from lorelog_schemas.jsontext import parse_json
 from lorelog_server.access.caller import Caller
 from lorelog_server.access.grants import Grant, authorize
+from lorelog_server.access.reserved import barred_prefixes
 from lorelog_server.background import in_background
 from lorelog_server.commits import Commits
 from lorelog_server.errors import NotFound, TooLarge
@@ -76,9 +77,10 @@ async def _fate(services: Services, grant: Grant, event_id: str) -> Fate | None:
         forgotten = await find_forgotten(db, tenant, grant.person, [event_id]) if grant.person else []
     async with services.database.writer() as db:
         entry = (await find_entries(db, tenant.id, [key])).get(key)
-    in_reach = others is not None or any(grant.view.allows(memory.scope, memory.action_type) for memory in forgotten)
-    if entry is not None and entry.erased and in_reach:
-        return Fate(event_id, "erased", conflicts=letters.conflicts)
+    if entry is not None and entry.erased:
+        own = any(grant.view.allows(memory.scope, memory.action_type) for memory in forgotten)
+        if own or (others is not None and not event_id.startswith(await barred_prefixes(services, grant))):
+            return Fate(event_id, "erased", conflicts=letters.conflicts)
     return None if letters.reason is None else Fate(event_id, "rejected", letters.reason)
 
 
