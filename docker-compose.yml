@@ -61,6 +61,7 @@ services:
       - weaviate-config:/config/weaviate
       - opa-config:/config/opa
       - lorelog-config:/config/lorelog
+      - owner-config:/config/owner
       - prometheus-config:/config/prometheus
       - grafana-config:/config/grafana
 
@@ -148,6 +149,9 @@ services:
   migrate:
     <<: *lorelog
     command: [migrate]
+    volumes:
+      - owner-config:/etc/lorelog:ro
+      - models:/var/cache/lorelog
     depends_on:
       database: { condition: service_completed_successfully }
       kafka: { condition: service_healthy }
@@ -181,7 +185,7 @@ services:
     environment:
       LORELOG_AUDIT_ARCHIVE_DIR: /var/lib/lorelog/audit
     volumes:
-      - lorelog-config:/etc/lorelog:ro
+      - owner-config:/etc/lorelog:ro
       - audit-archives:/var/lib/lorelog/audit
     depends_on:
       migrate: { condition: service_completed_successfully }
@@ -229,6 +233,7 @@ volumes:
   weaviate-config:
   opa-config:
   lorelog-config:
+  owner-config:
   kafka-data:
   postgres-data:
   weaviate-data:

@@ -45,3 +45,16 @@ def test_credentials_are_generated_once_and_agree_between_containers(tmp_path):
     assert settings.kafka_password in (tmp_path / "a/kafka/server.properties").read_text()
     assert settings.weaviate_api_key in (tmp_path / "a/weaviate/env").read_text()
     assert (tmp_path / "a/postgres/password").read_text() not in (tmp_path / "a/lorelog/env").read_text()
+
+
+def test_only_the_two_jobs_get_the_owners_url(tmp_path):
+    compose.configure(tmp_path)
+    folders = dict(volume.split(":/config/") for volume in SERVICES["configure"]["volumes"])
+    owners = {
+        name
+        for name, service in SERVICES.items()
+        for volume in service.get("volumes", [])
+        if ":/etc/lorelog" in volume
+        and Settings.load({"LORELOG_HOME": str(tmp_path / folders[volume.partition(":")[0]])}).database_owner_url
+    }
+    assert owners == {"migrate", "audit-archive"}

@@ -14,6 +14,7 @@ from lorelog_cli.launcher.home import HOST, Home, assignments, write_private
 from lorelog_cli.roles import ROLES
 
 KAFKA_INSIDE = "kafka:29092"
+OWNER_URL = "LORELOG_DATABASE_OWNER_URL"  # With it, a role that was broken into could rewrite the audit log.
 
 
 def configure(root: Path) -> None:
@@ -23,7 +24,8 @@ def configure(root: Path) -> None:
             "kafka": _kafka(home),
             "postgres": _postgres(home),
             "weaviate": {"env": assignments(weaviate.server_variables(home, "/var/lib/weaviate"))},
-            "lorelog": _lorelog(home),
+            "lorelog": _lorelog(home, without=OWNER_URL),
+            "owner": _lorelog(home),
             "prometheus": _prometheus(),
             "grafana": _grafana(home),
         }
@@ -57,7 +59,7 @@ def _postgres(home: Home) -> dict[str, str]:
     }
 
 
-def _lorelog(home: Home) -> dict[str, str]:
+def _lorelog(home: Home, without: str = "") -> dict[str, str]:
     variables = {
         **kafka.client_variables(KAFKA_INSIDE, home.secret("kafka")),
         **postgres.databases_at(home, "postgres:5432", Path("psql")).variables(postgres.DATABASE),
@@ -66,7 +68,7 @@ def _lorelog(home: Home) -> dict[str, str]:
         "LORELOG_API_URL": "http://api:8000",
     }
     return {
-        "env": assignments(variables),
+        "env": assignments({name: value for name, value in variables.items() if name != without}),
         "kcat.conf": kafka.librdkafka_properties(f"{HOST}:9092", home.secret("kafka")),
     }
 
