@@ -54,6 +54,7 @@ CASES = {
         ["ConsumerLag"],
     ),
     "no lag metric": ({LAG: "0+0x30 stale"}, ["LagMetricMissing"]),
+    "no backlog metric": ({name: "0+0x30 stale" for name in HEALTHY if "backlog" in name}, ["LagMetricMissing"]),
     "a worker does not answer": ({'up component="ingest"': "1+0x30 0+0x9"}, ["WorkerDown"]),
     "a worker is gone": ({'up component="derive"': None}, ["WorkerDown"]),
     "one replica of two": ({'up component="api", instance="b"': "0+0x40"}, []),

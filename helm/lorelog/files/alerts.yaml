@@ -17,11 +17,11 @@ groups:
           runbook_url: docs/runbooks.md#lorelogconsumerlag
 
       - alert: LorelogLagMetricMissing
-        expr: absent(lorelog_consumer_lag{job="lorelog"})
+        expr: absent(lorelog_consumer_lag{job="lorelog"}) or absent(lorelog_backlog_age_seconds{job="lorelog"})
         for: 2m # lagMissingFor
         labels: { severity: critical }
         annotations:
-          summary: Nobody measures lag, so the lag alert cannot fire.
+          summary: Nobody measures lag or the backlogs, so their alerts cannot fire.
           runbook_url: docs/runbooks.md#loreloglagmetricmissing
 
       - alert: LorelogWorkerDown
