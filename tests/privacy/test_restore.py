@@ -116,6 +116,47 @@ def test_a_restore_drops_the_indexes_that_are_younger_than_the_backup(deploy):
     assert running.call(index_numbers()) == [2]
 
 
+@pytest.fixture
+def analysts(deploy):
+    """A deployment, and three PostgreSQL roles. Roles outlive a database, so they are dropped here."""
+    running = deploy(vectors=False, webhook_allowed_networks="127.0.0.1/32", **PATIENT)
+    roles = [unique(name) for name in ("kept", "narrowed", "unbound")]
+    for role in roles:
+        running.rows(f'create role "{role}"', superuser=True)
+    yield running, roles
+    for role in roles:
+        running.rows(f'drop owned by "{role}"', superuser=True)
+        running.rows(f'drop role "{role}"', superuser=True)
+
+
+def test_a_restore_brings_back_no_webhook_analyst_or_retention_policy_that_was_ended(servers, analysts):
+    running, (kept, narrowed, unbound) = analysts
+    api = Api(running, "ingest")  # Without notify, no webhook is called.
+    held, longer, unchanged = api.tenant(), api.tenant(), api.tenant()
+    for tenant in held, longer, unchanged:
+        tenant.store(note(timestamp="2020-01-01", event_id="old"))
+        running.cli("retention", "set", "--tenant", tenant.name, "--days", 30)
+    for role in kept, narrowed, unbound:
+        running.cli("analyst", "bind", role, "--tenant", held.name)
+    hooks = [held.admin.post("/v1/webhooks", url=f"{api.url}/{name}")["webhook_id"] for name in ("kept", "deleted")]
+    backup = Backup(servers, running)
+
+    running.cli("retention", "clear", "--tenant", held.name)
+    running.cli("retention", "set", "--tenant", longer.name, "--days", 36_500)
+    running.cli("analyst", "bind", narrowed, "--tenant", held.name, "--scope", "sales")
+    running.cli("analyst", "unbind", unbound)
+    held.admin.delete("/v1/webhooks", webhook_id=hooks[1])
+
+    backup.restore()
+    said = running.cli("restore").stderr
+    assert all(name in said for name in (held.name, longer.name, narrowed, unbound))
+    running.cli("retention", "run")
+    api = Api(running)
+    assert [event_ids(tenant.admin.on(api), "li_na") for tenant in (held, longer, unchanged)] == [["old"], ["old"], []]
+    assert [analyst["role"] for analyst in running.cli_json("analyst", "list")["items"]] == [kept]
+    assert [hook["webhook_id"] for hook in held.admin.on(api).get("/v1/webhooks")["items"]] == hooks[:1]
+
+
 def test_the_roles_apply_the_journal_by_themselves(servers, deploy):
     running, marker = deploy(vectors=False, **PATIENT), unique("marker")
     tenant = Api(running, "ingest", "notify").tenant()
@@ -165,6 +206,17 @@ def test_a_restarted_database_waits_for_kafka_and_is_not_taken_for_a_restored_on
         running.call(use(Settings.load(running.variables | {"LORELOG_JOURNAL_TOPIC": unique("absent")})))
     assert running.call(use(running.settings)) == 0
     assert running.value("select journal_checked()")
+
+
+def test_a_restore_without_its_journal_says_what_may_be_undone(servers, deploy):
+    running = deploy(vectors=False)
+    topic = running.settings.journal_topic
+    running.call(catch_up(running.settings))
+    backup = Backup(servers, running)
+    running.kafka.admin.delete_topics([topic])[topic].result()
+    eventually(lambda: running.call(create_topics(running.settings)))
+    backup.restore()
+    assert "repeat the erasures" in running.cli("restore").stderr
 
 
 def test_a_journal_topic_that_was_lost_is_filled_again(deploy):

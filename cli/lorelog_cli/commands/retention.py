@@ -28,12 +28,13 @@ def set_policy(
 ) -> None:
     """Set the tenant's policy, and count what it will forget. The first run is an hour later."""
 
-    async def work(_: Settings, database: Database, __: Installation) -> Expired:
-        async with database.writer() as db:
+    async def work(_: Settings, database: Database, installation: Installation) -> Expired:
+        async with database.transaction() as db:
             policy = Policy(await require_tenant(db, tenant), days, action_type or None)
             if not dry_run:
                 await record_operator(db, policy.tenant, "set_retention", f"{days} days")
-                await retention.set_policy(db, policy)
+                await retention.set_policy(db, installation.hasher, policy)
+        async with database.writer() as db:
             return await retention.count_expired(db, policy)
 
     show(with_installation(work), as_json)
@@ -44,11 +45,11 @@ def set_policy(
 def clear(tenant: TenantName, as_json: AsJson = False) -> None:
     """Keep the tenant's events for ever again."""
 
-    async def work(_: Settings, database: Database, __: Installation) -> bool:
-        async with database.writer() as db:
+    async def work(_: Settings, database: Database, installation: Installation) -> bool:
+        async with database.transaction() as db:
             owner = await require_tenant(db, tenant)
             await record_operator(db, owner, "clear_retention")
-            return await retention.clear_policy(db, owner)
+            return await retention.clear_policy(db, installation.hasher, owner)
 
     show({"cleared": with_installation(work)}, as_json)
 

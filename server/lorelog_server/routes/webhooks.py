@@ -75,7 +75,7 @@ async def list_webhooks(services: Services, caller: Caller, request: WebhooksReq
 async def delete_webhook(services: Services, caller: Caller, request: DeleteWebhookRequest) -> Webhook:
     """Delete a webhook, with its pending deliveries and its log."""
     async with authorize(services, caller, "change_webhook", item=str(request.webhook_id)) as grant:
-        async with services.database.writer() as db:
+        async with services.database.transaction() as db:
             deleted = await webhooks.delete_webhook(db, grant.tenant.id, request.webhook_id)
     if deleted is None:
         raise NotFound(_UNKNOWN)

@@ -7,6 +7,7 @@ from lorelog_schemas.errors import Rejected
 from lorelog_schemas.events import Tenant
 from lorelog_sinks.postgres.database import Connection
 from lorelog_sinks.postgres.statements import load_statements
+from lorelog_sinks.privacy import journal
 
 SQL = load_statements(__file__)
 
@@ -27,13 +28,14 @@ async def bind_analyst(db: Connection, role: str, tenant: Tenant, scopes: Sequen
             "Use a role that has no other rights in this database."
         )
     async with db.transaction():
+        await _end_binding(db, role)
         await db.execute(SQL["bind"], role, tenant.id, scopes)
         await db.execute(await db.fetchval(SQL["grant"], role))
 
 
 async def unbind_analyst(db: Connection, role: str) -> None:
     async with db.transaction():
-        bound = await db.fetchval(SQL["unbind"], role)
+        bound = await _end_binding(db, role)
         # An erased tenant leaves its analysts without a binding, but with the right to connect.
         revoke = await db.fetchval(SQL["revoke"], role)
         if not bound and revoke is None:
@@ -44,3 +46,10 @@ async def unbind_analyst(db: Connection, role: str) -> None:
 
 async def all_analysts(db: Connection) -> list[Analyst]:
     return [Analyst(*row) for row in await db.fetch(SQL["all"])]
+
+
+async def _end_binding(db: Connection, role: str) -> bool:
+    """The journal keeps a restore from bringing it back."""
+    if bound := bool(await db.fetchval(SQL["unbind"], role)):
+        await journal.record(db, journal.Unbound(role))
+    return bound

@@ -10,6 +10,7 @@ from lorelog_schemas.api.webhooks import WebhookFormat, WebhookRequest
 from lorelog_schemas.errors import Rejected
 from lorelog_sinks.postgres.database import Connection, Row
 from lorelog_sinks.postgres.statements import load_statements
+from lorelog_sinks.privacy import journal
 
 SQL = load_statements(__file__)
 CHANNEL = "lorelog_webhooks"  # One was made or deleted.
@@ -51,8 +52,11 @@ async def list_webhooks(db: Connection, tenant: int) -> list[Endpoint]:
 
 
 async def delete_webhook(db: Connection, tenant: int, webhook: UUID) -> Endpoint | None:
-    row = await db.fetchrow(SQL["delete"], tenant, webhook)
-    return None if row is None else _endpoint(row)
+    """Call it in a transaction. The journal keeps a restore from undoing it."""
+    if (row := await db.fetchrow(SQL["delete"], tenant, webhook)) is None:
+        return None
+    await journal.record(db, journal.Revoked(str(webhook)))
+    return _endpoint(row)
 
 
 async def tenants_with_webhooks(db: Connection) -> list[str]:

@@ -67,14 +67,26 @@ class Erased(msgspec.Struct, tag="erased"):
 
 
 class Revoked(msgspec.Struct, tag="revoked"):
-    credential: str  # the random id of a key or of an OIDC provider
+    credential: str  # the random id of a key, an OIDC provider or a webhook
+
+
+class Unbound(msgspec.Struct, tag="unbound"):
+    """An analyst's binding was removed or replaced."""
+
+    role: str
+
+
+class Reprieved(msgspec.Struct, tag="reprieved"):
+    """A tenant's retention policy was cleared or replaced."""
+
+    tenant: bytes
 
 
 class Mark(msgspec.Struct, tag="mark"):
     """Says only that time has passed, so that a restore shows even if nothing else happened since the backup."""
 
 
-Entry = Linked | Unlinked | Forgot | Erased | Revoked | Mark
+Entry = Linked | Unlinked | Forgot | Erased | Revoked | Unbound | Reprieved | Mark
 
 
 class Numbered(msgspec.Struct):

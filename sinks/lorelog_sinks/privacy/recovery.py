@@ -22,7 +22,19 @@ from lorelog_sinks.postgres.tenants import all_tenants
 from lorelog_sinks.privacy import journal, links
 from lorelog_sinks.privacy.erasure import apply_erasure
 from lorelog_sinks.privacy.forgetting import forget_again
-from lorelog_sinks.privacy.journal import Entry, Erased, Forgot, Linked, Mark, Numbered, Revoked, Subject, Unlinked
+from lorelog_sinks.privacy.journal import (
+    Entry,
+    Erased,
+    Forgot,
+    Linked,
+    Mark,
+    Numbered,
+    Reprieved,
+    Revoked,
+    Subject,
+    Unbound,
+    Unlinked,
+)
 
 SQL = load_statements(__file__)
 log = logging.getLogger(__name__)
@@ -63,6 +75,8 @@ async def catch_up(settings: Settings, *, restored: bool = False) -> CaughtUp:
     applied = sum(not isinstance(numbered.entry, Mark) for numbered in missing)
     if restored:
         log.warning("PostgreSQL was restored: %d entries of the journal were applied, and devices resync", applied)
+        if not intact:
+            log.warning("the journal has lost entries too: repeat the erasures and revocations made since the backup")
     return CaughtUp(restored, applied)
 
 
@@ -129,6 +143,12 @@ class _Replay:
         match entry:
             case Revoked():
                 await self._db.execute(SQL["revoke"], entry.credential)
+            case Unbound():
+                if await self._db.fetchval(SQL["unbind"], entry.role):
+                    log.warning("the analyst %s was bound anew or unbound after the backup, and is unbound", entry.role)
+            case Reprieved() if tenant := self._tenants.get(entry.tenant):
+                if await self._db.fetchval(SQL["reprieve"], tenant.id):
+                    log.warning("the retention policy of %s changed after the backup, and is cleared", tenant.name)
             case Linked():
                 await self._link(entry)
             case Unlinked():

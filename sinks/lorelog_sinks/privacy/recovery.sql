@@ -19,5 +19,11 @@ from (select (extract(epoch from clock_timestamp()) * 1000)::bigint as milliseco
 select external_id from users where tenant = $1;
 
 -- name: revoke
-with provider as (delete from oidc_providers where id = $1)
+with provider as (delete from oidc_providers where id = $1), webhook as (delete from webhooks where id::text = $1)
 update api_keys set revoked_at = coalesce(revoked_at, now()) where id = $1;
+
+-- name: unbind
+delete from analysts where role::text = $1 returning true;
+
+-- name: reprieve
+delete from retention where tenant = $1 returning true;

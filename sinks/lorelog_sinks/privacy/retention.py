@@ -13,6 +13,7 @@ from lorelog_sinks.postgres.dead_letters import discard
 from lorelog_sinks.postgres.people import Stale
 from lorelog_sinks.postgres.statements import load_statements
 from lorelog_sinks.postgres.tenants import to_tenant
+from lorelog_sinks.privacy import journal
 from lorelog_sinks.privacy.forgetting import Memory, lock_people, remove
 
 SQL = load_statements(__file__)
@@ -32,12 +33,17 @@ class Expired(msgspec.Struct):
     dead_letters: int = 0
 
 
-async def set_policy(db: Connection, policy: Policy) -> None:
+async def set_policy(db: Connection, hasher: Hasher, policy: Policy) -> None:
+    """Call it in a transaction."""
+    await clear_policy(db, hasher, policy.tenant)
     await db.execute(SQL["set"], policy.tenant.id, policy.days, policy.action_types)
 
 
-async def clear_policy(db: Connection, tenant: Tenant) -> bool:
-    return bool(await db.fetchval(SQL["clear"], tenant.id))
+async def clear_policy(db: Connection, hasher: Hasher, tenant: Tenant) -> bool:
+    """Call it in a transaction. The journal keeps a restore from bringing the policy back."""
+    if cleared := bool(await db.fetchval(SQL["clear"], tenant.id)):
+        await journal.record(db, journal.Reprieved(hasher.owner(tenant.name)))
+    return cleared
 
 
 async def all_policies(db: Connection) -> list[Policy]:
