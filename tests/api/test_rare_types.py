@@ -32,6 +32,11 @@ FILL = """
 COUNT = """
     insert into users (tenant, uid, seq, actions, external_id) values (1, $1::bigint, $2, $2, 'u' || $1::bigint)
     on conflict (tenant, uid) do update set seq = $2, actions = $2"""
+# To the planner, a user then has about one row.
+CROWD = """
+    insert into user_actions (uid, seq, version, occurred_at, tenant, searchable, event_id, action_type, scope)
+    select n, 1, 1, '2024-01-01'::timestamptz + n * interval '10 minutes', 1, false, n, 'view', 'general'
+    from generate_series(10, 50000) n"""
 SAMPLED, BEHIND, UNSAMPLED = 1, 2, 3
 
 
@@ -56,6 +61,7 @@ def filled(servers):
         add(SAMPLED, 19_901, 20_050)
         add(BEHIND, 1001, 3000)
         add(UNSAMPLED, 1, 3000)
+        made.rows(CROWD)
         made.rows("analyze", superuser=True)
         yield made
 
@@ -82,7 +88,7 @@ def test_a_rare_type_is_found_without_reading_the_history(filled, types):
 def test_pages_and_sums_equal_a_plain_filter(filled):
     rng, kinds = random.Random(1), ["view", "payment", "refund", "never", *sorted(PERSONAL_TYPES)]
     columns = "occurred_at, event_id, uid, action_type, scope, amount"
-    rows = filled.rows(f"select {columns} from user_actions order by 1 desc, 2 desc")
+    rows = filled.rows(f"select {columns} from user_actions where uid < 10 order by 1 desc, 2 desc")
 
     async def total(visible, request):
         async with filled.database.reader(1) as db:

@@ -21,7 +21,7 @@ select a.* from unnest({uids}::bigint[]) member (uid), lateral ({parts}) a {orde
 -- No index has the type, because ingest would pay for it. But up to a mark, habits' samples have every time at which
 -- the type occurred, back to the start of a sample that is full. So there are three parts: the few rows past the mark,
 -- those at the sampled times, and a walk through what is older, which begins only if the page is not full by then.
--- Without a recent mark, the walk is all. `is true` keeps a condition from leading to another index.
+-- Without a recent mark, the walk is all. `is true` and the inner orders leave the planner no choice of index.
 (select a.*
  from (select coalesce(min(habits_seq), 9223372036854775807) as mark,
               case when count(*) = 0 then 'infinity' else (
@@ -43,12 +43,14 @@ select a.* from unnest({uids}::bigint[]) member (uid), lateral ({parts}) a {orde
                          and at >= start and at between {earliest} and {latest}
                        order by at desc)) with ordinality times (at, place),
                    lateral (select * from user_actions a
-                            where a.uid = member.uid and a.occurred_at = at
-                              and (a.seq <= mark and a.action_type = any({types}) and {condition}) is true offset 0) a
+                            where a.uid = member.uid and a.occurred_at between at and at
+                              and (a.seq <= mark and a.action_type = any({types}) and {condition}) is true
+                            order by a.occurred_at offset 0) a
               order by place, a.event_id desc limit {limit})
           (select * from (select * from user_actions a
                           where a.uid = member.uid and a.seq > mark
-                            and (a.action_type = any({types}) and {condition}) is true offset 0) a {order})
+                            and (a.action_type = any({types}) and {condition}) is true
+                          order by a.seq offset 0) a {order})
           union all
           select * from listed
           union all
