@@ -3,8 +3,9 @@
 LoCoMo (Maharana et al., 2024): one memory for each turn. Recall is the mean share of a question's evidence turns in
 the top 10, and a refused question counts as 0. For the gate, each question is also put to one other conversation.
 Orders: Chinese purchase orders that differ in little but their number. Everyday: model-labelled queries, most without
-a word in common with their memory, among five memories. MemoryBank (Zhong et al., 2023) has no answers, so its
-results are printed to be read. No figure depends on the machine's load.
+a word in common with their memory, among five memories. Topics: model-labelled requests to small, uniform and mixed
+memories, in a half that the gate was tuned on and one that it was not. MemoryBank (Zhong et al., 2023) has no answers,
+so its results are printed to be read. No figure depends on the machine's load.
 """
 
 import argparse
@@ -16,6 +17,7 @@ from statistics import mean
 
 from benchmarks.harness import installation
 from benchmarks.searching import Client, read_locomo, store
+from tests.support import topics
 from tests.support.api import Api
 from tests.support.everyday import MEMORIES, UNRELATED
 from tests.support.searching import note
@@ -82,6 +84,17 @@ def everyday(tenant):
     print(f"  {mean(refused):.1%} of {len(refused)} unrelated queries find nothing")
 
 
+def shapes(tenant, count):
+    client = Client(tenant)
+    groups = {(half, shape): topics.people(half, shape, count) for half in topics.HALVES for shape in topics.SHAPES}
+    store(tenant, [event for persons in groups.values() for person in persons for event in person.events])
+    print(f"Topics: {count} people a row")
+    print(f"  {'':34}right first, right found, unrelated first, unrelated anywhere; unrelated queries that pass")
+    for (half, shape), persons in groups.items():
+        figures = topics.judge(persons, lambda person, query: [i["text"] for i in client.search(person.user_id, query)])
+        print(f"  {half:9}{shape:24}", *(f"{share:12.1%}" for share in figures), flush=True)
+
+
 def memorybank(tenant, path, questions_path):
     turns = [
         {"user_id": name, "action_type": "message", "session_id": day, "text": exchange[part]}
@@ -93,6 +106,8 @@ def memorybank(tenant, path, questions_path):
     ]
     store(tenant, turns)
     client = Client(tenant)
+    refused = [not client.search(name, query) for name in {turn["user_id"] for turn in turns} for query in UNRELATED]
+    print(f"MemoryBank: {mean(refused):.1%} of {len(refused)} unrelated queries find nothing")
     for line in questions_path.read_text("utf-8").splitlines():
         for name, questions in json.loads(line).items():
             for question in questions:
@@ -108,6 +123,7 @@ def main():
     parser.add_argument("--memorybank", type=Path, nargs=2, metavar=("CHATS", "QUESTIONS"))
     parser.add_argument("--orders", type=int, default=10_000)
     parser.add_argument("--asked", type=int, default=500, help="how many order numbers to ask for")
+    parser.add_argument("--people", type=int, default=40, help="how many have each shape of memory")
     options = parser.parse_args()
     with installation() as deployment:
         api = Api(deployment, "ingest", opa_timeout=30)
@@ -116,6 +132,8 @@ def main():
         if options.orders:
             orders(api.tenant(), options.orders, options.asked)
         everyday(api.tenant())
+        if options.people:
+            shapes(api.tenant(), options.people)
         if options.memorybank:
             memorybank(api.tenant(), *options.memorybank)
 

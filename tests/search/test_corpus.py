@@ -42,7 +42,7 @@ def test_postings_say_where_and_how_often_a_word_occurs(monkeypatch, stored):
 
 
 @given(memories, texts, st.randoms())
-def test_hidden_memories_change_no_score_and_no_evidence(stored, query, chance):
+def test_hidden_memories_change_no_score_and_no_verdict(stored, query, chance):
     shown = np.array([at == 0 or chance.random() < 0.5 for at in range(len(stored))])
     cosines = np.sort([chance.random() for _ in range(shown.sum())])[::-1]
     question = read_question(f"{query} with Fig", NOW)
@@ -50,8 +50,8 @@ def test_hidden_memories_change_no_score_and_no_evidence(stored, query, chance):
     def ranked(corpus, allowed):
         nearest = Nearest(np.flatnonzero(allowed), cosines, Scale(0.1, 0.1))
         ranking = rank(corpus, allowed, question, match(corpus, allowed, question), nearest)
-        rows = zip(corpus.keys(ranking.positions), ranking.scores.round(9), ranking.related, strict=True)
-        return sorted(rows), ranking.evidence
+        rows = zip(corpus.keys(ranking.positions), ranking.scores.round(9), ranking.relevant, strict=True)
+        return sorted(rows)
 
     alone = build((seq, memory) for seq, memory in enumerate(stored, 1) if shown[seq - 1])
     assert ranked(build(enumerate(stored, 1)), shown) == ranked(alone, np.ones(len(alone), bool))

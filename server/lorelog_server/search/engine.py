@@ -127,7 +127,8 @@ class Searcher:
         most = self._options.search_unembedded
         waiting, all_of_them = await meaning.unembedded(model.encoder, inquiry, shelf, standing, vector, most)
         self._shelves.recount(shelf)
-        nearest = Nearest(*waiting.joined(stored or meaning.NOTHING), model.calibration.scale(inquiry.text, vector))
+        near = waiting.joined(stored or meaning.NOTHING)
+        nearest = Nearest(*near, model.calibration.scale(inquiry.text, vector)) if len(near.positions) else None
         return nearest, all_of_them and stored is not None
 
     async def _rerank(self, query: str, candidates: list[Candidate]) -> tuple[list[Candidate], bool]:

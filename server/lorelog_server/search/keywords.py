@@ -15,7 +15,7 @@ _POSTINGS_AT_MOST = 200_000  # Past this, the commonest terms are left out: they
 
 class Matches(NamedTuple):
     scores: Scores  # 1 is about what one word earns that no other memory has
-    coverage: float  # the greatest share of the query's words that one memory has, rare ones counting more
+    coverage: Scores  # each memory's share of the query's words, rare ones counting more
     exact: Numbers  # above 0 for one that has an id of the query, and highest if that is its target
     mentions: Mask | None  # those with one of the query's ids; None if it has none
     strangers: float  # the share of the query's names that no memory has
@@ -38,9 +38,11 @@ def match(corpus: Corpus, allowed: Mask, question: Question) -> Matches:
     return Matches(scores, coverage, exact if mentions is None else exact + mentions, mentions, unknown)
 
 
-def _bm25(corpus: Corpus, allowed: Mask, count: int, found: list[Postings], question: Question) -> tuple[Scores, float]:
+def _bm25(
+    corpus: Corpus, allowed: Mask, count: int, found: list[Postings], question: Question
+) -> tuple[Scores, Scores]:
     if not found:
-        return np.zeros(len(corpus)), 0
+        return np.zeros(len(corpus)), np.zeros(len(corpus))
     frequencies = np.array([len(postings) for postings in found])
     used = _affordable(frequencies)
     frequencies, weights = frequencies[used], np.fromiter(question.weights.values(), np.float64)[used]
@@ -51,8 +53,8 @@ def _bm25(corpus: Corpus, allowed: Mask, count: int, found: list[Postings], ques
     saturation = counts * (_K1 + 1) / (counts + _K1 * (1 - _B + _B * relative))
     scores = np.bincount(positions, np.repeat(weights * rarity, frequencies) * saturation, len(corpus))
     shares = weights * (_COMMON + rarity)
-    covered = np.bincount(positions, np.repeat(shares / shares.sum(), frequencies), 1)
-    return scores.astype(np.float64, copy=False), float(covered.max())
+    covered = np.bincount(positions, np.repeat(shares / shares.sum(), frequencies), len(corpus))
+    return scores.astype(np.float64, copy=False), covered.astype(np.float64, copy=False)
 
 
 def _affordable(frequencies: Numbers) -> Numbers:

@@ -21,6 +21,7 @@ _STOP_WORDS = frozenset(
 _STOP_CHARACTERS = frozenset("的了吗呢吧啊呀么什怎哪谁我你他她它们是在有和与或就都也还又很这那个些一不过把被给请要能曾")
 _STOP_PHRASES = re.compile(
     "曾经|记得|请问|告诉|知道|多少|时候|为什么|怎么样|如何|关于|是否|可以|之前|以前|提到|聊了|聊过|话题|这天"
+    "|帮我|帮忙|查一下|一下|很多"
 )
 _NAME = re.compile(r"(?<=[a-z0-9,] )[A-Z][a-z]{2,}\b|^[A-Z][a-z]{2,}(?=['’]s\b)")
 _TELLING = frozenset({"talk", "discuss", "chat", "say", "tell", "happen", "mention", "发生", *"发生做干说"})

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lorelog_schemas.entries import microseconds
+from lorelog_schemas.entries import microseconds, name_hash
 from lorelog_schemas.periods import Period
+from lorelog_server.search import gate
 from lorelog_server.search.corpus import Corpus, Mask, Numbers, Scores
-from lorelog_server.search.gate import Evidence, Scale
 from lorelog_server.search.keywords import Matches
 from lorelog_server.search.question import Question
 
@@ -30,17 +30,28 @@ NEAREST = 40
 _SEEDS = 300  # Only the best matches lend their scores to their conversations.
 _EXACT = 100.0
 _SLIGHT = 1e-3  # makes a memory a candidate, and no more
-_FAINT = 1.5  # Without a shared word, a memory that is no closer than this is a stranger.
+_USUAL_TURN = 30  # terms
+_NOTE = name_hash("note")
 _DAY = 86_400_000_000
 _YEARS_BACK = 10
 
 
 class Nearest(NamedTuple):
-    """The memories that are closest in meaning, the nearest first."""
+    """The memories that are closest in meaning, the nearest first. There is at least one."""
 
     positions: Numbers
     cosines: Scores
-    scale: Scale
+    scale: gate.Scale
+
+    @property
+    def closeness(self) -> Scores:
+        return (self.cosines - self.scale.mean) / self.scale.spread
+
+    def look_up(self, values: Scores, positions: Numbers, missing: float) -> Scores:
+        """Of `values`, which has one for each of the nearest, those at the positions."""
+        order = np.argsort(self.positions)
+        at = order[np.minimum(self.positions.searchsorted(positions, sorter=order), len(order) - 1)]
+        return np.where(self.positions[at] == positions, values[at], missing)
 
 
 class Ranking(NamedTuple):
@@ -50,9 +61,8 @@ class Ranking(NamedTuple):
     scores: Scores
     keyword: Scores
     context: Scores
-    related: Mask  # False for what merely happens to be nearer than the rest
+    relevant: Mask  # False for what merely happens to be nearer than the rest
     before: Numbers  # the position of the turn before it, or -1
-    evidence: Evidence
 
 
 def rank(
@@ -63,46 +73,59 @@ def rank(
     nearest: Nearest | None,
     weights: Weights = WEIGHTS,
 ) -> Ranking:
-    own, related = weights.keyword * matches.scores, (matches.scores > 0) | (matches.exact > 0)
-    closest, crowd = None, 0.0
-    if nearest is not None and len(nearest.positions):
-        closeness = (nearest.cosines - nearest.scale.mean) / nearest.scale.spread
+    own = weights.keyword * matches.scores
+    if nearest is not None:
+        closeness = nearest.closeness
         # Those beyond the list count as its last, which is the most that they could be.
-        closest, crowd = float(closeness[0]), float(closeness[:NEAREST][-1])
-        own[nearest.positions] += np.maximum(closeness - crowd, 0) + _SLIGHT * (1 + nearest.cosines)
-        related[nearest.positions[closeness >= _FAINT]] = True
+        own[nearest.positions] += np.maximum(closeness - closeness[:NEAREST][-1], 0) + _SLIGHT * (1 + nearest.cosines)
     own += _EXACT * matches.exact
     dated = _within(corpus.facts.time, allowed, question.periods)
     if question.periods:
         own += _SLIGHT * dated
-        related |= dated
     if matches.mentions is not None:
         own[~matches.mentions] = 0
     seeds = best_of(own, np.flatnonzero(own), max(_SEEDS, 0 if nearest is None else len(nearest.positions)))
     if question.periods:
         seeds = np.union1d(seeds, best_of(own, np.flatnonzero(dated & (own > 0)), _SEEDS))
-    positions, context, beside, before = _with_conversations(corpus, allowed, seeds, own, related, weights)
+    relevant = np.zeros(len(corpus), bool)
+    if matches.mentions is None:
+        relevant[seeds] = _admitted(corpus, allowed, seeds, matches, nearest, dated)
+    relevant[seeds] |= (matches.exact[seeds] > 0) | (dated[seeds] & (not question.topical))
+    positions, context, beside, before = _with_conversations(corpus, allowed, seeds, own, relevant, weights)
     timely = (weights.period if question.topical else _EXACT) * dated[positions]
     scores = own[positions] + context + timely + _bearing(corpus, positions, question, weights)
-    if matches.mentions is not None:
-        related = matches.mentions
     best = np.lexsort((-corpus.facts.time[positions], -scores))  # The newer of equals comes first.
     chosen = positions[best]
-    evidence = Evidence(
-        closest, crowd, matches.coverage, matches.strangers, bool(dated.any()), int(np.count_nonzero(allowed))
-    )
     keyword = weights.keyword * matches.scores[chosen]
-    return Ranking(chosen, scores[best], keyword, context[best], related[chosen] | beside[best], before[best], evidence)
+    return Ranking(chosen, scores[best], keyword, context[best], relevant[chosen] | beside[best], before[best])
 
 
 def best_of(scores: Scores, among: Numbers, count: int) -> Numbers:
     return among if len(among) <= count else among[np.argpartition(scores[among], -count)[-count:]]
 
 
+def _admitted(
+    corpus: Corpus, allowed: Mask, seeds: Numbers, matches: Matches, nearest: Nearest | None, dated: Mask
+) -> Mask:
+    turns, notes = allowed & (corpus.facts.conversation != 0), allowed & (corpus.facts.action_type == _NOTE)
+    kinds = gate.TURN * turns[seeds] + gate.NOTE * notes[seeds]
+    memories = np.array([np.count_nonzero(kind) for kind in (allowed ^ notes ^ turns, notes, turns)])
+    evidence = gate.Evidence(_closeness(seeds, nearest), matches.coverage[seeds], dated[seeds], kinds)
+    return gate.admitted(evidence, memories, matches.strangers)
+
+
+def _closeness(positions: Numbers, nearest: Nearest | None) -> Scores:
+    """NaN for one that a short list lacks, since it cannot have been compared."""
+    if nearest is None:
+        return np.full(len(positions), np.nan)
+    closeness = nearest.closeness
+    return nearest.look_up(closeness, positions, closeness[NEAREST - 1] if len(closeness) >= NEAREST else np.nan)
+
+
 def _with_conversations(
-    corpus: Corpus, allowed: Mask, seeds: Numbers, own: Scores, related: Mask, weights: Weights
+    corpus: Corpus, allowed: Mask, seeds: Numbers, own: Scores, relevant: Mask, weights: Weights
 ) -> tuple[Numbers, Scores, Mask, Numbers]:
-    """The seeds and the turns around them. For each: its gain, if it adjoins a related turn, and the one before."""
+    """The seeds and the turns around them. For each: its gain, if it adjoins a relevant turn, and the one before."""
     facts = corpus.facts
     spoken = facts.conversation[seeds] != 0
     alone = seeds[~spoken]
@@ -110,7 +133,7 @@ def _with_conversations(
         return alone, np.zeros(len(alone)), np.zeros(len(alone), bool), np.full(len(alone), -1)
     turns = _turns(corpus, allowed, facts.conversation[seeds[spoken]])
     conversation, scores = facts.conversation[turns], np.minimum(own[turns], _EXACT / 10)
-    strong = related[turns] & (scores > 0)
+    strong = relevant[turns]
     lent, beside = np.zeros(len(turns)), np.zeros(len(turns), bool)
     for gap, (follows, precedes) in enumerate(zip(weights.follows, weights.precedes, strict=True), 1):
         same = conversation[gap:] == conversation[:-gap]
@@ -144,8 +167,9 @@ def _turns(corpus: Corpus, allowed: Mask, conversations: Numbers) -> Numbers:
 
 def _bearing(corpus: Corpus, positions: Numbers, question: Question, weights: Weights) -> Scores:
     facts = corpus.facts
-    # "Yes, exactly!" is close to many questions, and answers few.
-    scores = weights.length * np.log1p(np.minimum(facts.length[positions], 60))
+    # "Yes, exactly!" is close to many questions, and answers few. A short note is no worse than a long one.
+    lengths = np.where(facts.conversation[positions] != 0, np.minimum(facts.length[positions], 60), _USUAL_TURN)
+    scores = weights.length * np.log1p(lengths)
     if question.speakers:
         scores += weights.speaker * (facts.speaker[positions, None] == np.array(question.speakers)).any(axis=1)
     return scores

@@ -1,10 +1,12 @@
 """The last step of a search: a verdict on each ranked memory, and the rows of those that are shown."""
 
+import math
+
 import numpy as np
 
 from lorelog_schemas.api.actions import Action
 from lorelog_schemas.searchable import searchable_text
-from lorelog_server.search import gate
+from lorelog_server.search.corpus import Scores
 from lorelog_server.search.inquiry import Inquiry
 from lorelog_server.search.outcome import Candidate, Verdict
 from lorelog_server.search.ranking import Nearest, Ranking
@@ -20,23 +22,24 @@ async def load_candidates(
 
     Content and permission come from PostgreSQL, whatever the indexes say.
     """
-    certainties = _certainties(ranking, nearest)
-    verdicts = _verdicts(inquiry, ranking, certainties)
-    chosen = [at for at, verdict in enumerate(verdicts) if verdict == "kept"][:wanted]
-    chosen += [at for at, verdict in enumerate(verdicts) if verdict != "kept"][:refused]
+    certainties, least = _certainties(ranking, nearest), inquiry.request.min_certainty
+    kept = ranking.relevant if least is None else np.nan_to_num(certainties) >= least
+    refusal: Verdict = "not_relevant" if least is None else "below_certainty"
+    chosen = np.flatnonzero(kept)[:wanted].tolist() + np.flatnonzero(~kept)[:refused].tolist()
     if not chosen:
         return []
     positions = ranking.positions[chosen]
     before = ranking.before[chosen] if inquiry.request.rerank else np.full(len(chosen), -1)
     actions = await _load(inquiry, {*positions.tolist(), *before.tolist()} - {-1})
-    parts = np.array([ranking.scores, ranking.keyword, ranking.context])[:, chosen].round(4).T.tolist()
+    parts = np.array([ranking.scores, ranking.keyword, ranking.context, certainties])[:, chosen].round(4).T.tolist()
     candidates = []
-    for at, key, (score, keyword, context), earlier in zip(
+    for at, key, (score, keyword, context, certainty), earlier in zip(
         chosen, inquiry.corpus.keys(positions), parts, before.tolist(), strict=True
     ):
         if action := actions.get(int(ranking.positions[at])):
             text = action.text or searchable_text(as_event(action))
-            judged = score, certainties[at], keyword, context, verdicts[at]
+            verdict: Verdict = "kept" if kept[at] else refusal
+            judged = score, None if math.isnan(certainty) else certainty, keyword, context, verdict
             candidates.append(Candidate(key, action, text, *judged, actions.get(earlier)))
     return candidates
 
@@ -49,17 +52,8 @@ async def _load(inquiry: Inquiry, positions: set[int]) -> dict[int, Action]:
     return {position: actions[key] for position, key in zip(positions, keys, strict=True) if key in actions}
 
 
-def _certainties(ranking: Ranking, nearest: Nearest | None) -> list[float | None]:
-    measured = {}
-    if nearest is not None:
-        certainties = ((1 + nearest.cosines) / 2).clip(0, 1).round(4)
-        measured = dict(zip(nearest.positions.tolist(), certainties.tolist(), strict=True))
-    return [measured.get(position) for position in ranking.positions.tolist()]
-
-
-def _verdicts(inquiry: Inquiry, ranking: Ranking, certainties: list[float | None]) -> list[Verdict]:
-    if (least := inquiry.request.min_certainty) is not None:
-        return ["kept" if (certainty or 0) >= least else "below_certainty" for certainty in certainties]
-    about_a_time = ranking.evidence.dated and not inquiry.question.topical
-    passed = about_a_time or inquiry.matches.exact.any() or gate.passes(ranking.evidence)
-    return ["kept" if passed and related else "not_relevant" for related in ranking.related.tolist()]
+def _certainties(ranking: Ranking, nearest: Nearest | None) -> Scores:
+    """NaN for those that are not among the nearest."""
+    if nearest is None:
+        return np.full(len(ranking.positions), np.nan)
+    return nearest.look_up(((1 + nearest.cosines) / 2).clip(0, 1).round(4), ranking.positions, np.nan)
