@@ -52,7 +52,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--texts", type=int, default=200_000, help="in each of the two backfills")
     parser.add_argument("--tenants", type=int, default=20, help="that share the second")
-    parser.add_argument("--samples", type=int, default=6)
+    parser.add_argument("--samples", type=int, default=5)
     parser.add_argument("--store", choices=["weaviate", "pgvector"], default="weaviate")
     options = parser.parse_args()
     with installation(vector_store=options.store, index_interval=INTERVAL) as running:
@@ -70,7 +70,7 @@ def main():
             report(f"beside {texts:,} texts of {tenants} tenants", waits(running, quiet, options.samples), alone)
             if not backlogs(running)[1]:
                 raise SystemExit("The backfill ended before the measurement did. Raise --texts.")
-        print(f"embedded meanwhile: {index.metric('lorelog_embeddings_total'):,.0f}")
+        print(f"embedded in finished turns: {index.metric('lorelog_embeddings_total'):,.0f}")
         assert count_vectors(running, tenant_number(running, quiet)) == 1 + 3 * options.samples
 
 

@@ -1,6 +1,7 @@
 """The index role: embeds each tenant's memories when the oldest has waited five minutes, or a batch is full."""
 
 import asyncio
+import time
 from contextlib import suppress
 from datetime import timedelta
 from functools import partial
@@ -15,6 +16,7 @@ from lorelog_sinks.privacy.restore import guarded_database
 from lorelog_streams.indexer import Indexer
 
 _POLL_SECONDS = 1
+_REST, _LONGEST_REST = 10, 5  # times as long as a look took, for it counts up to a batch of each tenant; seconds
 _LONGEST_PAUSE = 15  # Each attempt embeds a chunk before it finds the store down.
 
 
@@ -43,14 +45,17 @@ class Schedule:
         self._more = asyncio.Event()
 
     async def follow(self) -> None:
+        poll = min(_POLL_SECONDS, self._settings.index_interval)
         async with asyncio.TaskGroup() as turns:
             while True:
                 self._more.clear()
+                began = time.monotonic()
                 for due in await self._health.persist(self._newly_due):
                     self._lined_up.add(due.tenant)
                     turns.create_task(self._attend(due))
+                rest = min(_REST * (time.monotonic() - began), _LONGEST_REST)
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(self._more.wait(), min(_POLL_SECONDS, self._settings.index_interval))
+                    await asyncio.wait_for(self._more.wait(), max(poll, rest))
 
     async def _newly_due(self) -> list[Due]:
         interval, batch = timedelta(seconds=self._settings.index_interval), self._settings.index_batch_size
@@ -61,5 +66,5 @@ class Schedule:
     async def _attend(self, due: Due) -> None:
         embedded = await self._health.persist(partial(self._indexer.turn, "active", due), _LONGEST_PAUSE)
         self._lined_up.remove(due.tenant)
-        if embedded and due.full:
+        if embedded and due.size == self._settings.index_batch_size:
             self._more.set()  # A backlog lines up again without waiting for the next look.

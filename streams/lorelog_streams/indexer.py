@@ -19,28 +19,29 @@ from lorelog_sinks.postgres.database import Connection, Database
 from lorelog_sinks.postgres.generations import Generation, State
 from lorelog_sinks.postgres.locks import Lock, try_lock
 from lorelog_sinks.vectors.interface import Key, Vectors
+from lorelog_streams.sharing import FairLock
 
-_SMALL_AT_ONCE = 8  # Most of a small turn is spent waiting for the store.
-_BACKLOGS_AT_ONCE = 4
+_FEW = 50  # texts
+_FEW_AT_ONCE = 8  # tenants. Most of such a turn is spent waiting for the store.
+_MANY_AT_ONCE = 4
 _BATCHES_A_TURN = 4  # A backlog pays for that wait less often, and still lets others have their turn.
 _CHUNK = 500  # texts that are embedded while the store takes the previous ones
 _CHARACTERS_A_TURN = 16 << 20  # Very long texts end a turn early, so that memory stays bounded.
 
 
 class _Lane:
-    """Tenants get a seat in the order in which they ask, and one of them at a time may queue for the encoder."""
+    """Tenants get a seat in the order in which they ask."""
 
     def __init__(self, seats: int, turn_size: int) -> None:
         self.seats = asyncio.Semaphore(seats)
-        self.front = asyncio.Lock()
         self.turn_size = turn_size
 
 
 class Indexer:
     """Any number of processes may share the work.
 
-    Tenants with a full batch take turns in one lane, and the others in a second. The lanes use the encoder
-    alternately, so a few new texts wait for one chunk however many backfills there are, and cannot starve those either.
+    Tenants take turns in three lanes: for a few texts, for part of a batch, and for more. The lanes get equal shares of
+    the encoder, so a few new texts wait for one chunk however many backfills there are, and cannot starve those either.
     """
 
     def __init__(
@@ -50,9 +51,10 @@ class Indexer:
         self._database = database
         self._indexes = indexes
         self._progress = progress
-        self._small = _Lane(_SMALL_AT_ONCE, self._batch)
-        self._backlogs = _Lane(_BACKLOGS_AT_ONCE, self._batch * _BATCHES_A_TURN)
-        self._encoding = asyncio.Lock()
+        self._few = _Lane(_FEW_AT_ONCE, _FEW)
+        self._part = _Lane(_MANY_AT_ONCE, self._batch)
+        self._backlogs = _Lane(_MANY_AT_ONCE, self._batch * _BATCHES_A_TURN)
+        self._encoding = FairLock()
 
     async def drain(self, state: State = "active") -> int:
         """Returns once all that is pending now can be found. The result counts what this process embedded."""
@@ -79,7 +81,7 @@ class Indexer:
 
     async def turn(self, state: State, due: queue.Due) -> int:
         """Waits in line, embeds the tenant's oldest work, and returns how much: 0 if another process is at it."""
-        tenant, lane = due.tenant, self._backlogs if due.full else self._small
+        tenant, lane = due.tenant, self._lane(due.size)
         # A session lock and no transaction: a long one would keep PostgreSQL from pruning what ingest updates.
         async with lane.seats, self._database.session() as db:
             if not await try_lock(db, Lock.VECTORS, tenant):
@@ -91,6 +93,11 @@ class Indexer:
             await queue.mark_done(db, generation, tenant, work[:taken], entries)
         metrics.EMBEDDINGS.inc(len(entries))
         return len(entries)
+
+    def _lane(self, size: int) -> _Lane:
+        if size >= self._batch:
+            return self._backlogs
+        return self._few if size <= _FEW else self._part
 
     async def _write(
         self, db: Connection, lane: _Lane, generation: Generation, tenant: int, work: Sequence[queue.Work]
@@ -127,7 +134,7 @@ class Indexer:
 
     async def _embed(self, lane: _Lane, encoder: Encoder, texts: list[str], known: dict[str, Vectors]) -> Vectors:
         if new := list(dict.fromkeys(text for text in texts if text not in known)):
-            async with lane.front, self._encoding:
+            async with self._encoding.hold(lane, len(new)):
                 known.update(zip(new, await asyncio.to_thread(encoder.encode, new), strict=True))
         return np.stack([known[text] for text in texts])
 

@@ -13,11 +13,12 @@ from lorelog_sinks.indexes import Indexes, require_generation
 from lorelog_sinks.postgres.installation import load_installation
 from lorelog_streams.index import Schedule
 from lorelog_streams.indexer import Indexer
+from lorelog_streams.sharing import FairLock
 from tests.support.deployment import deployment, event
 from tests.support.scan import count_vectors, tenant_number
 from tests.support.waiting import eventually
 
-BATCH = 10
+BATCH = 60
 TURN = 4 * BATCH
 
 
@@ -78,7 +79,7 @@ def waiting(running, tenant=None):
     return running.value(statement, tenant or "%")
 
 
-@pytest.mark.parametrize(("tenants", "turns"), [(1, 20), (12, 4)])
+@pytest.mark.parametrize(("tenants", "turns"), [(1, 5), (9, 3)])
 def test_a_new_text_is_next_at_the_encoder_and_backfills_take_turns(running, tenants, turns):
     busy, quiet = [running.tenant() for _ in range(tenants)], running.tenant()
     write(running, busy, turns * TURN)
@@ -95,16 +96,48 @@ def test_a_new_text_is_next_at_the_encoder_and_backfills_take_turns(running, ten
     assert count_vectors(running, tenant_number(running, quiet)) == 1
 
 
-def test_many_small_tenants_do_not_starve_a_backfill(running):
-    small, busy = [running.tenant() for _ in range(12)], running.tenant()
-    write(running, small, 1)
+def test_a_new_text_does_not_wait_for_tenants_that_have_nearly_a_batch(running):
+    busy, quiet = [running.tenant() for _ in range(12)], running.tenant()
+    write(running, busy, BATCH - 1)
     with index_role(running) as indexer:
-        eventually(lambda: indexer.taken and len(indexer.came) == 8)
-        write(running, [busy], TURN)
-        eventually(lambda: busy in indexer.came)
+        eventually(lambda: indexer.taken and len(indexer.came) == 4)
+        write(running, [quiet], 1)
+        eventually(lambda: quiet in indexer.came)
         indexer.open.set()
         eventually(lambda: not waiting(running))
-    assert indexer.taken.index(busy) == 1
+    assert indexer.taken.index(quiet) == 1
+
+
+def test_small_tenants_do_not_each_wait_for_a_chunk_of_a_backfill(running):
+    small, busy = [running.tenant() for _ in range(8)], [running.tenant() for _ in range(3)]
+    write(running, busy, TURN)
+    with index_role(running) as indexer:
+        eventually(lambda: indexer.taken and len(indexer.came) == 3)
+        write(running, small, 1)
+        eventually(lambda: indexer.came.issuperset(small))
+        indexer.open.set()
+        eventually(lambda: not waiting(running))
+    assert set(indexer.taken[1:9]) == set(small)
+
+
+async def test_an_endless_run_of_small_jobs_gets_half_of_the_encoder():
+    lock, order = FairLock(), []
+
+    async def ask(party, work):
+        while True:
+            async with lock.hold(party, work):
+                order.append(party)
+                await asyncio.sleep(0)
+
+    askers = [asyncio.create_task(ask(*job)) for job in [("few", 10)] * 8 + [("backfill", 500)] * 4]
+    while order.count("backfill") < 10:  # noqa: ASYNC110
+        await asyncio.sleep(0)
+    for asker in askers:
+        asker.cancel()
+    await asyncio.wait(askers)
+    assert abs(order.count("few") - 500) <= 8
+    async with asyncio.timeout(90), lock.hold("few", 1):  # Those that were cancelled have let go.
+        pass
 
 
 @pytest.mark.parametrize("hangs", [True, False])

@@ -31,7 +31,7 @@ class Work(NamedTuple):
 
 class Due(NamedTuple):
     tenant: int
-    full: bool  # whether a whole batch waits
+    size: int  # counted up to a batch
 
 
 async def database_time(db: Connection) -> datetime:
@@ -45,7 +45,7 @@ async def due_tenants(
     """Those with work as old as that and, with `or_full`, those with a full batch. The longest wait comes first."""
     async with by_index(db):
         rows = await db.fetch(SQL["due"], STAGES[state], queued_by, batch, or_full, list(but))
-    return [Due(tenant, full) for tenant, full, _ in sorted(rows, key=itemgetter("oldest"))]
+    return [Due(tenant, size) for tenant, size, _ in sorted(rows, key=itemgetter("oldest"))]
 
 
 async def oldest_work(db: Connection, state: State, tenant: int, limit: int) -> list[Work]:

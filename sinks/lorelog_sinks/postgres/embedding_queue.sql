@@ -2,7 +2,7 @@
 select now();
 
 -- name: due
-select tenants.id, size >= $3, oldest
+select tenants.id, size, oldest
 from tenants,
      lateral (select count(*) as size, min(queued_at) as oldest
               from (select queued_at from pending where stage = $1 and tenant = tenants.id order by queued_at limit $3) head
