@@ -18,6 +18,7 @@ REQUIRED = ("event_id", "tenant_id", "user_id", "action_type", "timestamp")
 _NAMES = ("event_id", "tenant_id", "user_id", "action_type", "target_id", "status", "currency", "session_id", "scope")
 _NUL = b"\\u0000"
 _BACKSLASH = _NUL[0]  # Looking for one byte takes a tenth of the time.
+_LAST_INSTANT = b".999999"  # msgspec would round .NET's 23:59:59.9999999 into the next day.
 _strict = msgspec.json.Decoder(Event, float_hook=exact_number).decode
 
 
@@ -32,9 +33,10 @@ def decode_strict(raw: bytes | None) -> Event | None:
     if not raw or len(raw) > MAX_EVENT_BYTES or (_BACKSLASH in raw and _NUL in raw):
         return None
     try:
-        return _strict(raw)
+        event = _strict(raw)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError, Rejected):
         return None
+    return event if event.timestamp.second or _LAST_INSTANT not in raw else None
 
 
 def parse_record(raw: bytes | str | None) -> dict[str, Any]:

@@ -19,7 +19,7 @@ def parse_time(value: object, field: str) -> datetime:
             return value
         if isinstance(value, str):
             if not _EPOCH_TEXT.fullmatch(value):
-                return datetime.fromisoformat(value)
+                return datetime.fromisoformat(value.upper())  # RFC 3339 allows a small z.
             value = Decimal(value)
         if isinstance(value, int | float | Decimal) and not isinstance(value, bool):
             return EPOCH + timedelta(microseconds=round(value * (1000 if value >= _FIRST_MILLISECOND else 10**6)))

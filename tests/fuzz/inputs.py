@@ -67,7 +67,7 @@ numbers = numerals.map("<<{}>>".format) | st.sampled_from([399, 401, 4001, 5000]
 times = spelled(
     r"(19[67]|20[29]|999|000)\d-?(0\d|12)-?([012]\d|31)([T t](0\d|2[34]):?[05]\d(:?(00|59|60)([.,]\d{1,10})?)?)?"
     r"([Zz]|[+-](0\d|2[34])(:?[03]0)?)?"
-)
+) | spelled(r"2026-03-31[Tt ]23:59:59(\.9{0,7}\d{1,3})?([Zz]|\+08:?00)?")
 amounts = numerals | numbers | st.sampled_from(["NaN", "sNaN", "-Infinity", " 1", "1_0", "٣", "-0", "0e99"])
 values = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | numbers | texts | names | times,
@@ -82,7 +82,9 @@ members = st.one_of(
     st.tuples(names, values),
 )
 documents = st.builds(_changed, st.sampled_from(SEEDS), st.lists(st.tuples(st.booleans(), members), max_size=3))
-encoded = documents.map(to_json)
+# These stay on the decoder's quick way, which any other change would leave.
+_plain = st.fixed_dictionaries({"timestamp": times}) | st.fixed_dictionaries({"amount": amounts})
+encoded = (documents | _plain.map(EVENT.__or__)).map(to_json)
 spliced = st.builds(lambda raw, at, new: raw[:at] + new + raw[at + 1 :], encoded, st.integers(0, 200), st.binary())
 bodies = st.sampled_from([encoded] * 6 + [spliced, st.none() | st.binary()]).flatmap(lambda body: body)
 

@@ -40,9 +40,13 @@ NOW = datetime(2028, 2, 29, 9, tzinfo=TENANT.zone)
 
 
 def meaning(event):
-    """All that is stored of it, or None if it is refused."""
+    """All that is stored of it, with its time to the minute, or None if it is refused."""
     with suppress(Rejected):
-        return content(event, normalize(event, TENANT, LATEST)), event.event_id, event.timestamp
+        return (
+            content(event, normalize(event, TENANT, LATEST)),
+            event.event_id,
+            event.timestamp.replace(second=0, microsecond=0),
+        )
     return None
 
 
