@@ -99,7 +99,7 @@ def test_pages_and_sums_equal_a_plain_filter(filled):
         uids = rng.choice([(SAMPLED,), (SAMPLED,), (BEHIND,), (SAMPLED, BEHIND, UNSAMPLED)])
         view = rng.choice([EVERYTHING, View(frozenset({"sales"}), None), View(None, frozenset({"payment", "note"}))])
         since, until = sorted(START + timedelta(hours=rng.randrange(-4000, 12_000)) for _ in range(2))
-        types = rng.choice([rng.choice(kinds[:3]), rng.choices(kinds, k=3)])
+        types = rng.choice([rng.choice(kinds[:3]), kinds[:2], rng.choices(kinds, k=3)])
         least, limit = Decimal(rng.choice([0, 0, 19_000])), rng.choice([1, 50, 1500])
         fields = {"action_type": types, "since": since.isoformat(), "until": until.isoformat(), "amount_gte": least}
         expected = [

@@ -21,14 +21,15 @@ select a.* from unnest({uids}::bigint[]) member (uid), lateral ({parts}) a {orde
 -- No index has the type, because ingest would pay for it. But up to a mark, habits' samples have every time at which
 -- the type occurred, back to the start of a sample that is full. So there are three parts: the few rows past the mark,
 -- those at the sampled times, and a walk through what is older, which begins only if the page is not full by then.
--- Without a recent mark, the walk is all. `is true` and the inner orders leave the planner no choice of index.
+-- Without a recent mark, or with so many times that sorting them would cost more, the walk does their part.
+-- `is true` and the inner orders leave the planner no choice of index.
 (select a.*
  from (select coalesce(min(habits_seq), 9223372036854775807) as mark,
               case when count(*) = 0 then 'infinity' else (
-                  select coalesce('epoch'::timestamptz + max(moments[1]) * interval '1 microsecond', '-infinity')
-                  from habit_samples
-                  where tenant = {tenant} and uid = member.uid and action_type = any({types}::text[])
-                    and cardinality(moments) >= {full})
+                  select case when sum(cardinality(moments)) > 3000 then 'infinity' else coalesce(
+                             'epoch'::timestamptz + interval '1 microsecond'
+                                 * max(moments[1]) filter (where cardinality(moments) >= {full}), '-infinity') end
+                  from habit_samples where tenant = {tenant} and uid = member.uid and action_type = any({types}::text[]))
               end as start
        from derive_marks join users using (tenant, uid)
        where tenant = {tenant} and uid = member.uid and seq - habits_seq <= least(seq / 10, 5000)) sampled,
@@ -40,7 +41,7 @@ select a.* from unnest({uids}::bigint[]) member (uid), lateral ({parts}) a {orde
                        from habit_samples, unnest(moments) moment,
                             lateral (select 'epoch'::timestamptz + moment * interval '1 microsecond') timed (at)
                        where tenant = {tenant} and uid = member.uid and action_type = any({types})
-                         and at >= start and at between {earliest} and {latest}
+                         and start < 'infinity' and at >= start and at between {earliest} and {latest}
                        order by at desc)) with ordinality times (at, place),
                    lateral (select * from user_actions a
                             where a.uid = member.uid and a.occurred_at between at and at
