@@ -1,11 +1,13 @@
 """Later migrations keep what the first release stored."""
 
+import asyncio
 import shutil
 
 from lorelog_schemas.api.actions import Filters
 from lorelog_sinks.postgres import installation
 from lorelog_sinks.postgres.actions import newest_actions
 from lorelog_sinks.postgres.filters import EVERYTHING, Visibility
+from lorelog_sinks.postgres.locks import Lock
 from lorelog_sinks.postgres.reserved_ids import reserved_prefixes
 from lorelog_sinks.postgres.tenants import require_tenant
 
@@ -68,3 +70,19 @@ def test_later_migrations_keep_the_rows_of_the_first_release(deploy, tmp_path, m
     assert made.call(installation.migrate(made.database)) == [path.stem for path in migrations[FIRST_RELEASE:]]
     assert contents() == before
     assert made.call(read("note", "payment")) == (["payment2", "payment1", "note2", "note1"], ("business:",))
+
+
+def test_a_migration_waits_for_running_batches(deploy):
+    made = deploy(migrated=False)
+    waiting = "select count(*) from pg_locks where not granted and pg_backend_pid() = any(pg_blocking_pids(pid))"
+
+    async def migrate_during_a_batch():
+        async with made.database.transaction() as batch:
+            await batch.execute(f"select pg_advisory_xact_lock_shared({Lock.INGEST}, 0)")
+            migration = asyncio.create_task(installation.migrate(made.database))
+            while not await batch.fetchval(waiting):
+                assert not migration.done()
+                await asyncio.sleep(0.05)
+        return await migration
+
+    assert made.call(migrate_during_a_batch())[0] == "001_pipeline"

@@ -43,7 +43,9 @@ async def migrate(database: Database) -> list[str]:
         await _check_reader(db, roles["reader"], roles["writer"])
         quoted = {role: await db.fetchval("select quote_ident($1)", name) for role, name in roles.items()}
         await db.execute(SQL["create_migrations"])
-        outstanding = await _outstanding(db)
+        if outstanding := await _outstanding(db):
+            # A batch locks partitions without their parent, so it could deadlock with a change to all of them.
+            await db.execute(f"select pg_advisory_xact_lock({Lock.INGEST}, 0)")
         for path in outstanding:
             script = re.sub(r"(?<!:):(writer|reader)\b", lambda found: quoted[found[1]], path.read_text("utf-8"))
             await db.execute(script, timeout=24 * 3600)
