@@ -150,7 +150,7 @@ def main():
     parser.add_argument("--workers", type=int, default=2)
     parser.add_argument("--unkeyed", action="store_true", help="publish without keys")
     parser.add_argument("--quix", nargs="+", default=["1"], help="commit intervals to try, in seconds")
-    parser.add_argument("--flink", nargs="+", default=["4x5000"], help="PARALLELISMxROWS to try")
+    parser.add_argument("--flink", nargs="+", default=["2x50000"], help="PARALLELISMxROWS to try")
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     print(hardware())

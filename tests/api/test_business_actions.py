@@ -36,7 +36,8 @@ def test_a_note_that_is_gone_does_not_swallow_a_business_action_with_its_id(tena
 
 
 def test_a_forgotten_business_action_stays_out(tenant):
-    tenant.admin.write(APPROVAL, APPROVAL | {"user_id": "wang"})
+    tenant.admin.write(APPROVAL)
+    tenant.admin.write(APPROVAL | {"user_id": "wang"})  # Sent together, two users' events could come in either order.
     tenant.admin.post("/v1/forget", user_id="li_na", event_id="po-7")
     assert tenant.admin.write(APPROVAL)[0]["status"] == "erased"
     assert letters(tenant) == []
